@@ -1,15 +1,13 @@
 import { NULL_CELL, type Rejection, type RowBatch } from "../../model/batch.js";
 import { ValueError } from "../../model/errors.js";
-import type { ColumnRequest } from "../../model/table-target.js";
 import { textFormReader } from "../../values/json.js";
+import type { PlacedTable } from "./layout.js";
 
 const SHOWN_CHARACTERS = 100;
 
-type Columns = readonly { readonly request: ColumnRequest }[];
-
 /** A row without a key is known by the start of each of its values. */
 export function rejectionOf(
-  { columns, key }: { readonly columns: Columns; readonly key: Columns | undefined },
+  { columns, key }: PlacedTable,
   { formats, bytes, cells }: RowBatch,
   row: number,
   reason: string,

@@ -2,6 +2,8 @@ import type { Rejection, RowBatch } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
 import type { ChunkOptions, ChunkWriter, WriteOutcome } from "../../../model/target.js";
 import { giveBack, giveBackBatch } from "../../../values/spare-buffers.js";
+import { type EncodedRows, loadByHalving, type Loaded } from "../../relational/halving.js";
+import { rejectionOf } from "../../relational/rejection.js";
 import { COPY_HEADER } from "../copy-rows.js";
 import type { Database } from "../database.js";
 import { describeServerError, serverError } from "../failures.js";
@@ -10,7 +12,7 @@ import { castingIntake } from "./kept-types.js";
 import type { Layout } from "./layout.js";
 import { ChunkEntry, NOTHING_DEFERRED } from "./ledger.js";
 import { columnList, incomingTable, type Intake, keyedIntake } from "./merge.js";
-import { type EncodedRows, RowEncoder } from "./row-encoder.js";
+import { RowEncoder } from "./row-encoder.js";
 
 const COPY_TRAILER = Buffer.from([0xff, 0xff]);
 /** What may gather while the server works on the COPY before. A far server thus gets fewer, larger ones. */
@@ -118,7 +120,7 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
       if (this.#failure !== undefined) throw this.#failure;
       const together = pieces.length > 1 && !this.#intake.merge?.countsSkipped;
       if (!together || typeof (await this.#tryLoading(pieces.map(({ bytes }) => bytes))) === "string") {
-        for (const piece of pieces) await this.#isolate(piece, 0, piece.batch.count);
+        for (const piece of pieces) piece.skipped = await this.#load(piece);
       }
       for (const { rejected } of pieces) if (rejected.length > 0) await this.#entry?.reject(rejected);
       for (const { resolve, rejected, skipped, bytes, batch } of pieces) {
@@ -132,23 +134,16 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
     }
   }
 
-  async #isolate(piece: Piece, first: number, end: number): Promise<void> {
+  #load(piece: Piece): Promise<number> {
     const { bytes, offsets, batch } = piece;
-    if (offsets[first] === offsets[end]) return;
-    const result = await this.#tryLoading([bytes.subarray(offsets[first], offsets[end])]);
-    if (typeof result === "number") {
-      if (!this.#intake.merge?.countsSkipped) return;
-      for (let row = first; row < end; row++) if (offsets[row] < offsets[row + 1]) piece.skipped++;
-      piece.skipped -= result;
-    } else if (end - first === 1) piece.rejected.push(this.#encoder?.rejection(batch, first, result) as Rejection);
-    else {
-      await this.#isolate(piece, first, (first + end) >> 1);
-      await this.#isolate(piece, (first + end) >> 1, end);
-    }
+    return loadByHalving(piece, {
+      countsSkipped: this.#intake.merge?.countsSkipped,
+      tryLoading: (first, end) => this.#tryLoading([bytes.subarray(offsets[first], offsets[end])]),
+      rejection: (row, reason) => rejectionOf(this.#layout, batch, row, reason),
+    });
   }
 
-  /** The number of rows that a merge found to be new, or what is wrong with one of the rows. */
-  async #tryLoading(rows: readonly Buffer[]): Promise<number | string> {
+  async #tryLoading(rows: readonly Buffer[]): Promise<Loaded> {
     const transaction = this.#transaction;
     const { table, merge } = this.#intake;
     const casting = castingIntake(this.#layout, table);

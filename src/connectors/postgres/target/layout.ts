@@ -10,9 +10,10 @@ import {
   type SqlType,
   type Table,
 } from "../../../model/schema.js";
-import type { ColumnLimits, ColumnRequest, TableRequest } from "../../../model/table-target.js";
+import type { ColumnRequest, TableRequest } from "../../../model/table-target.js";
 import { matchName } from "../../../shape/names.js";
 import type { PostgresType } from "../../../values/postgres/writer.js";
+import { type PlacedColumn, type PlacedPlan, type PlacedTable, requestedFields } from "../../relational/layout.js";
 import { matchTables } from "../../relational/match-tables.js";
 import { limitsOf, newColumnType, parseType } from "../column-types.js";
 import {
@@ -42,31 +43,17 @@ export interface Slot {
   readonly alwaysIdentity?: boolean;
 }
 
-export interface ColumnLayout extends Slot {
-  readonly request: ColumnRequest;
+export interface ColumnLayout extends Slot, PlacedColumn {
   readonly type: PostgresType;
-  /** Unset where the existing table has no such column, or one that cannot take these values. */
-  readonly limits: ColumnLimits | undefined;
   /** Set where its values come as text, which the server turns back into this type. */
   readonly castFrom?: PostgresOrigin;
 }
 
-/** One source table and its table in the target. */
-export interface Layout extends Relation {
-  readonly request: TableRequest;
-  readonly source: string;
-  readonly shown: string;
-  readonly quoted: string;
-  readonly existing: ExistingTable | undefined;
-  /** One for each cell of a row. */
-  readonly columns: readonly ColumnLayout[];
-  readonly key: readonly ColumnLayout[] | undefined;
+export interface Layout extends PlacedTable<ColumnLayout, ExistingTable> {
   /** The table as we would make it. Unless it exists already, `columns` are these. */
   readonly design: Design;
   /** `create`: it is absent. `recreate`: we made it for another source schema, and `replace` starts afresh. */
   readonly action: "create" | "recreate" | "keep";
-  /** We made it or will, and have yet to add its keys, indexes and defaults. */
-  readonly unfinished: boolean;
 }
 
 export interface Design {
@@ -84,12 +71,7 @@ export interface SequenceLayout extends Relation {
   readonly source: Sequence;
 }
 
-/** A plan bound to both databases. */
-export interface Mapping {
-  readonly plan: Plan;
-  readonly catalog: Catalog;
-  readonly existing: Existing;
-  readonly layouts: readonly Layout[];
+export interface Mapping extends PlacedPlan<Layout, Existing> {
   readonly sequences: readonly SequenceLayout[];
   /** The sequences of the identity columns of tables that are yet to be made. */
   readonly counters: ReadonlyMap<ColumnLayout, Relation>;
@@ -138,9 +120,8 @@ function nameCounters(layouts: readonly Layout[], { existing, sequences }: Surro
 
 function layOut(request: TableRequest, { schema, name }: Relation, surroundings: Surroundings): Layout {
   const existing = surroundings.existing.tables.find((table) => table.schema === schema && table.name === name);
-  const source = qualifiedName(request.table);
   const design = designTable(request, surroundings);
-  const made = existing?.made?.source === source ? existing.made : undefined;
+  const made = existing?.made?.source === qualifiedName(request.table) ? existing.made : undefined;
   const outdated = made !== undefined && made.definition !== design.definition;
   const { write, only } = surroundings.plan;
   const action =
@@ -150,17 +131,14 @@ function layOut(request: TableRequest, { schema, name }: Relation, surroundings:
       ? design.columns
       : design.columns.map((column) => inExisting(column, existing));
   return {
+    ...requestedFields(request, columns),
     schema,
     name,
-    request,
-    source,
     existing,
     design,
     action,
-    columns,
     shown: shownName({ schema, name }),
     quoted: quoteRelation({ schema, name }),
-    key: request.key?.map((part) => columns.find((column) => column.request.column.name === part) as ColumnLayout),
     unfinished: action !== "keep" || made?.finalised === false,
   };
 }

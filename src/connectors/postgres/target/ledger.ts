@@ -1,10 +1,9 @@
-import { hash } from "node:crypto";
 import { quoteText } from "../../../expressions/postgres/terms.js";
 import type { Rejection } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
-import { RowferryError } from "../../../model/errors.js";
 import type { Ledger } from "../../../model/table-target.js";
 import type { ChunkOptions } from "../../../model/target.js";
+import { namedRecord, overtaken, pagedRejections, type RejectGroup, takenOver } from "../../relational/ledger.js";
 import { type Database, inGroups } from "../database.js";
 import { BOOKKEEPING_SCHEMA as OURS } from "../names.js";
 import type { Transaction } from "../transaction.js";
@@ -23,7 +22,6 @@ const BOOKKEEPING = `
 export const ONE_AT_A_TIME = "SELECT pg_advisory_xact_lock(8245940724411036281)";
 /** A deferred constraint would fail the whole chunk at its commit, and not one row. */
 export const NOTHING_DEFERRED = "SET CONSTRAINTS ALL IMMEDIATE";
-const REJECT_GROUPS_AT_ONCE = 50;
 
 export async function withRows(database: Database, layouts: readonly Layout[]): Promise<Layout[]> {
   const found: Layout[] = [];
@@ -76,15 +74,7 @@ export class PostgresLedger implements Ledger {
     await this.#database.transaction(async (transaction) => {
       await transaction.query(ONE_AT_A_TIME);
       const rivals = await transaction.query(`SELECT FROM ${OURS}.passes WHERE tables && $1`, [this.#tableNames()]);
-      if (rivals.length > 0 || (occupied.length > 0 && (plan.write ?? "replace") === "replace")) {
-        throw new RowferryError(
-          "refused",
-          "Something else began to write to these tables while this run was starting.",
-          {
-            hint: "Let it end, then run the command again.",
-          },
-        );
-      }
+      if (rivals.length > 0 || (occupied.length > 0 && (plan.write ?? "replace") === "replace")) throw overtaken();
       await transaction.query(`DELETE FROM ${OURS}.passes WHERE run = $1`, [runKey]);
       const values = [passId, runKey, this.#tableNames(), occupied.map(({ shown }) => shown), JSON.stringify(header)];
       await transaction.query(`INSERT INTO ${OURS}.passes VALUES ($1, $2, $3, $4, $5)`, values);
@@ -93,21 +83,17 @@ export class PostgresLedger implements Ledger {
   }
 
   async record(passId: string, record: object): Promise<void> {
-    const text = JSON.stringify(record);
-    const values = [passId, hash("sha256", text), text].map(quoteText).join(", ");
+    const values = [passId, ...namedRecord(record)].map(quoteText).join(", ");
     await this.#database.atOnce(`INSERT INTO ${OURS}.records VALUES (${values}) ON CONFLICT DO NOTHING`);
   }
 
-  async *rejections(passId: string, job: number): AsyncIterable<Rejection[]> {
-    for (let after = "0"; ;) {
-      const groups = await this.#database.query<{ position: string; rejections: string }>(
-        `SELECT position, rejections FROM ${OURS}.rejects WHERE pass = $1 AND job = $2 AND position > $3 ORDER BY position LIMIT ${REJECT_GROUPS_AT_ONCE}`,
+  rejections(passId: string, job: number): AsyncIterable<Rejection[]> {
+    return pagedRejections((after, most) =>
+      this.#database.query<RejectGroup>(
+        `SELECT position AS place, rejections FROM ${OURS}.rejects WHERE pass = $1 AND job = $2 AND position > $3 ORDER BY position LIMIT ${most}`,
         [passId, job, after],
-      );
-      for (const { rejections } of groups) yield JSON.parse(rejections) as Rejection[];
-      if (groups.length < REJECT_GROUPS_AT_ONCE) return;
-      after = groups[groups.length - 1].position;
-    }
+      ),
+    );
   }
 
   #tableNames(): string[] {
@@ -131,13 +117,12 @@ export class ChunkEntry {
   }
 
   /** Whether the table had rows when the pass began, and the chunk's record if another attempt, waited for, committed. */
-  async claim({ shown }: Layout): Promise<{ occupied: boolean; committed?: Json }> {
+  async claim(layout: Layout): Promise<{ occupied: boolean; committed?: Json }> {
     const [pass] = await this.#transaction.query<{ occupied: boolean; claimed: boolean }>(`${NOTHING_DEFERRED};
-      WITH pass AS (SELECT ${quoteText(shown)} = ANY (occupied) AS occupied FROM ${OURS}.passes WHERE id = ${quoteText(this.#passId)} FOR KEY SHARE),
+      WITH pass AS (SELECT ${quoteText(layout.shown)} = ANY (occupied) AS occupied FROM ${OURS}.passes WHERE id = ${quoteText(this.#passId)} FOR KEY SHARE),
         claim AS (INSERT INTO ${OURS}.records SELECT ${this.#key} FROM pass ON CONFLICT DO NOTHING RETURNING key)
       SELECT occupied, EXISTS (SELECT FROM claim) AS claimed FROM pass`);
-    if (pass === undefined)
-      throw new RowferryError("target", `Another run has taken over ${shown}.`, { hint: "Let that one finish." });
+    if (pass === undefined) throw takenOver(layout);
     if (pass.claimed) return pass;
     const [{ record }] = await this.#transaction.query<{ record: string }>(
       `SELECT record FROM ${OURS}.records WHERE (pass, key) = (${this.#key})`,

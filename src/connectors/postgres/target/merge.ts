@@ -1,5 +1,5 @@
-import { hash } from "node:crypto";
 import type { WriteKind } from "../../../model/target.js";
+import { incomingName } from "../../relational/ledger.js";
 import { BOOKKEEPING_SCHEMA, quote, quoteAll } from "../names.js";
 import type { ColumnLayout, Layout } from "./layout.js";
 
@@ -48,11 +48,7 @@ export function keyedIntake(layout: Layout, key: readonly ColumnLayout[], kind: 
   };
 }
 
-/** Without a key, what is absent can be told only from all rows together, so they wait in a table of ours. */
-export function incomingTable({ shown }: Layout): string {
-  return `${BOOKKEEPING_SCHEMA}.incoming_${hash("sha256", shown).slice(0, 16)}`;
-}
-
+export const incomingTable = (layout: Layout): string => `${BOOKKEEPING_SCHEMA}.${incomingName(layout)}`;
 export const createIncoming = (layout: Layout): string =>
   `CREATE TABLE ${incomingTable(layout)} ${emptyCopyOf(layout)}`;
 export const dropIncoming = (layouts: readonly Layout[]): string =>

@@ -1,10 +1,11 @@
-import { type CellFormat, NULL_CELL, type Rejection, type RowBatch } from "../../../model/batch.js";
+import { type CellFormat, NULL_CELL, type RowBatch } from "../../../model/batch.js";
 import { ValueError } from "../../../model/errors.js";
 import { ByteWriter } from "../../../values/byte-writer.js";
 import type { CellWriter } from "../../../values/cell-writer.js";
 import { DECLINED, SHORTCUT_BYTES, shortcutFor, takeShortcut } from "../../../values/postgres/shortcuts.js";
 import { postgresWriterFor } from "../../../values/postgres/writer.js";
 import { borrowBytes } from "../../../values/spare-buffers.js";
+import type { EncodedRows } from "../../relational/halving.js";
 import { rejectionOf } from "../../relational/rejection.js";
 import type { Layout } from "./layout.js";
 import { writtenColumns } from "./merge.js";
@@ -12,16 +13,9 @@ import { writtenColumns } from "./merge.js";
 /** The server takes no row of 1 GB. */
 const MAX_ROW_BYTES = 2 ** 30 - 2 ** 20;
 
-/** Rows in the binary format of COPY, without its header. */
-export interface EncodedRows {
-  readonly bytes: Buffer;
-  /** Row `i` of the batch is from `offsets[i]` to `offsets[i + 1]`. A rejected row is empty. */
-  readonly offsets: Int32Array;
-  readonly rejected: Rejection[];
-}
-
 const viewOf = ({ buffer, byteOffset, length }: Buffer): DataView => new DataView(buffer, byteOffset, length);
 
+/** Writes the binary format of COPY. */
 export class RowEncoder {
   readonly #layout: Layout;
   readonly #cells: Int32Array;
@@ -64,16 +58,12 @@ export class RowEncoder {
         out.length = offsets[row];
         this.#view = viewOf(out.bytes);
         const { name } = this.#layout.columns[this.#cells[this.#column] / 2].request.column;
-        rejected.push(this.rejection(batch, row, `Column ${name}: ${error.message}`));
+        rejected.push(rejectionOf(this.#layout, batch, row, `Column ${name}: ${error.message}`));
       }
       offsets[row + 1] = out.length;
     }
     this.#bytesPerByte = Math.min(4, (1.1 * out.length) / (batch.bytes.length + 1));
     return { bytes: out.view(), offsets, rejected };
-  }
-
-  rejection(batch: RowBatch, row: number, reason: string): Rejection {
-    return rejectionOf(this.#layout, batch, row, reason);
   }
 
   #writeRow(out: ByteWriter, bytes: Buffer, from: DataView, cells: Int32Array, base: number): void {

@@ -1,10 +1,11 @@
-import { type CellFormat, NULL_CELL, type Rejection, type RowBatch, UTF16_CODE_PAGE } from "../../../model/batch.js";
+import { type CellFormat, NULL_CELL, type RowBatch, UTF16_CODE_PAGE } from "../../../model/batch.js";
 import { RowferryError, ValueError } from "../../../model/errors.js";
 import type { Column, SqlType, SqlTypeName } from "../../../model/schema.js";
 import { ByteWriter } from "../../../values/byte-writer.js";
 import type { CellWriter } from "../../../values/cell-writer.js";
 import { exactWidth } from "../../../values/sqlserver/numbers.js";
 import { sqlServerWriterFor } from "../../../values/sqlserver/writer.js";
+import type { EncodedRows } from "../../relational/halving.js";
 import { rejectionOf } from "../../relational/rejection.js";
 import type { Server } from "../server.js";
 import type { ResultBatch } from "../session.js";
@@ -130,13 +131,6 @@ export function bulkStart(
     statement: `INSERT BULK ${table} (${list.join(", ")}) WITH (KEEP_NULLS, CHECK_CONSTRAINTS)`,
     header: out.view(),
   };
-}
-
-export interface EncodedRows {
-  readonly bytes: Buffer;
-  /** Row `i` of the batch is from `offsets[i]` to `offsets[i + 1]`. A rejected row is empty. */
-  readonly offsets: Int32Array;
-  readonly rejected: Rejection[];
 }
 
 interface Slot {

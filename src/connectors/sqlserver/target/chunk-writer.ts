@@ -3,10 +3,11 @@ import type { RowBatch } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
 import { RowferryError } from "../../../model/errors.js";
 import type { ChunkOptions, ChunkWriter, WriteOutcome } from "../../../model/target.js";
+import { type EncodedRows, loadByHalving, type Loaded } from "../../relational/halving.js";
 import { rejectionOf } from "../../relational/rejection.js";
 import { isRefusal, serverErrorNumber } from "../failures.js";
 import type { Server } from "../server.js";
-import { BULK_END, bulkStart, type EncodedRows, rowEncoder, type WireColumn } from "./bulk-format.js";
+import { BULK_END, bulkStart, rowEncoder, type WireColumn } from "./bulk-format.js";
 import { Connection } from "./connection.js";
 import type { Layout } from "./layout.js";
 import { ChunkEntry, wasOccupied } from "./ledger.js";
@@ -104,7 +105,7 @@ class BulkWriter implements ChunkWriter<RowBatch> {
     const outcome = this.#turns[0].then(async () => {
       if (this.#failure !== undefined) throw this.#failure;
       const { rejected } = rows;
-      const skipped = await this.#isolate(batch, rows, 0, batch.count);
+      const skipped = await this.#load(batch, rows);
       if (rejected.length > 0) await this.#entry?.reject(rejected);
       return { rejected, skipped, requestUnits: 0 };
     });
@@ -130,32 +131,29 @@ class BulkWriter implements ChunkWriter<RowBatch> {
     await this.#turns[0];
   }
 
-  /** Loads the rows from `first` up to `end`, and returns how many were there already. */
-  async #isolate(batch: RowBatch, rows: EncodedRows, first: number, end: number): Promise<number> {
-    const { bytes, offsets, rejected } = rows;
+  #load(batch: RowBatch, rows: EncodedRows): Promise<number> {
+    const { bytes, offsets } = rows;
     const { layout, fatalRows } = this.#inlet;
     const digest = (row: number): string => hash("sha256", bytes.subarray(offsets[row], offsets[row + 1]));
-    const present = [];
-    for (let row = first; row < end; row++) if (offsets[row] < offsets[row + 1]) present.push(row);
-    if (present.length === 0) return 0;
-    const known = fatalRows.size > 0 ? present.find((row) => fatalRows.has(digest(row))) : undefined;
-    const rollbacks = this.#rollbacks;
-    const result =
-      known === undefined
-        ? await this.#tryLoading(bytes.subarray(offsets[first], offsets[end]))
-        : (fatalRows.get(digest(known)) as string);
-    if (typeof result === "number") return this.#intake.merge?.countsSkipped ? present.length - result : 0;
-    if (present.length > 1) {
-      const middle = present[present.length >> 1];
-      return (await this.#isolate(batch, rows, first, middle)) + (await this.#isolate(batch, rows, middle, end));
-    }
-    if (this.#rollbacks > rollbacks) fatalRows.set(digest(present[0]), result);
-    rejected.push(rejectionOf(layout, batch, present[0], result));
-    return 0;
+    let rollbacksBefore = 0;
+    return loadByHalving(rows, {
+      countsSkipped: this.#intake.merge?.countsSkipped,
+      tryLoading: async (first, end) => {
+        rollbacksBefore = this.#rollbacks;
+        for (let row = first; row < end && fatalRows.size > 0; row++) {
+          const known = fatalRows.get(digest(row));
+          if (known !== undefined) return known;
+        }
+        return this.#tryLoading(bytes.subarray(offsets[first], offsets[end]));
+      },
+      rejection: (row, reason) => {
+        if (this.#rollbacks > rollbacksBefore) fatalRows.set(digest(row), reason);
+        return rejectionOf(layout, batch, row, reason);
+      },
+    });
   }
 
-  /** The number of rows that a merge found to be new, or what is wrong with one of the rows. */
-  async #tryLoading(rows: Buffer): Promise<number | string> {
+  async #tryLoading(rows: Buffer): Promise<Loaded> {
     const connection = this.#connection;
     const { merge } = this.#intake;
     try {

@@ -2,50 +2,30 @@ import type { CellFormat } from "../../../model/batch.js";
 import { RowferryError, ValueError } from "../../../model/errors.js";
 import type { Plan } from "../../../model/plan.js";
 import { type Catalog, type Column, qualifiedName, type SqlType, type TableName } from "../../../model/schema.js";
-import type { ColumnLimits, ColumnRequest, TableRequest } from "../../../model/table-target.js";
+import type { TableRequest } from "../../../model/table-target.js";
 import { cellOf } from "../../../shape/collections/document-cells.js";
 import { matchName } from "../../../shape/names.js";
 import { ByteWriter } from "../../../values/byte-writer.js";
 import { sqlServerWriterFor } from "../../../values/sqlserver/writer.js";
+import { type PlacedColumn, type PlacedPlan, type PlacedTable, requestedFields } from "../../relational/layout.js";
 import { matchTables } from "../../relational/match-tables.js";
 import { quoteTable } from "../sql.js";
 import { limitsOf, newColumn, widestLike } from "./column-types.js";
 import type { Existing, ExistingTable } from "./existing.js";
 import { namespace, namingOf, shownName, styled } from "./names.js";
 
-export interface ColumnLayout extends Column {
-  readonly request: ColumnRequest;
-  /** Unset where the existing table has no such column, or one that cannot take these values. */
-  readonly limits: ColumnLimits | undefined;
-}
+export type ColumnLayout = Column & PlacedColumn;
 
 /** A column that the source lacks, and that the plan gives a value. */
 export interface Constant extends Column {
   readonly cell: (format: CellFormat) => Buffer;
 }
 
-/** One source table and its table in the target. */
-export interface Layout extends TableName {
-  readonly request: TableRequest;
-  readonly source: string;
-  readonly shown: string;
-  readonly quoted: string;
-  readonly existing: ExistingTable | undefined;
-  /** One for each cell of a row. */
-  readonly columns: readonly ColumnLayout[];
+export interface Layout extends PlacedTable<ColumnLayout, ExistingTable> {
   readonly constants: readonly Constant[];
-  readonly key: readonly ColumnLayout[] | undefined;
-  /** We made it or will, and have yet to add its indexes and constraints. */
-  readonly unfinished: boolean;
 }
 
-/** A plan bound to both databases. */
-export interface Mapping {
-  readonly plan: Plan;
-  readonly catalog: Catalog;
-  readonly existing: Existing;
-  readonly layouts: readonly Layout[];
-}
+export type Mapping = PlacedPlan<Layout, Existing>;
 
 export function mapTables(
   requests: readonly TableRequest[],
@@ -119,16 +99,13 @@ function layOut(request: TableRequest, { schema, name }: TableName, plan: Plan, 
   });
   const source = qualifiedName(request.table);
   return {
+    ...requestedFields(request, columns),
     schema,
     name,
-    request,
-    source,
     existing,
-    columns,
     constants,
     shown: shownName({ schema, name }),
     quoted: quoteTable({ schema, name }),
-    key: request.key?.map((part) => columns.find((column) => column.request.column.name === part) as ColumnLayout),
     unfinished: existing === undefined || (existing.record?.source === source && !existing.record.finalised),
   };
 }

@@ -1,9 +1,9 @@
-import { hash } from "node:crypto";
 import type { Rejection } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
 import { RowferryError } from "../../../model/errors.js";
 import type { Ledger } from "../../../model/table-target.js";
 import type { ChunkOptions } from "../../../model/target.js";
+import { namedRecord, overtaken, pagedRejections, type RejectGroup, takenOver } from "../../relational/ledger.js";
 import { BOOKKEEPING_SCHEMA as OURS } from "../catalog-queries.js";
 import { serverErrorNumber } from "../failures.js";
 import type { Server } from "../server.js";
@@ -23,7 +23,6 @@ IF OBJECT_ID('${OURS}.passes') IS NULL BEGIN
   CREATE TABLE ${OURS}.passes (pass nvarchar(64) NOT NULL PRIMARY KEY, run nvarchar(64) NOT NULL, header nvarchar(max) NOT NULL);
 END`;
 const DUPLICATE_KEY = 2627;
-const REJECT_GROUPS_AT_ONCE = 50;
 
 const isDuplicate = (error: unknown): boolean =>
   error instanceof RowferryError && serverErrorNumber(error) === DUPLICATE_KEY;
@@ -71,13 +70,10 @@ export class SqlServerLedger implements Ledger {
 
   async begin(runKey: string, passId: string, header: object): Promise<void> {
     const { layouts, plan } = this.#mapping();
-    const overtaken = new RowferryError("refused", "These tables got another writer while this run was starting.", {
-      hint: "Let it end, then run the command again.",
-    });
     const occupied = new Set<Layout>();
     for (const layout of plan.only === "schema" ? [] : layouts)
       if (await hasRows(this.#server, layout)) occupied.add(layout);
-    if (occupied.size > 0 && (plan.write ?? "replace") === "replace") throw overtaken;
+    if (occupied.size > 0 && (plan.write ?? "replace") === "replace") throw overtaken();
     for (const { pass } of await this.#select<{ pass: string }>(`pass FROM ${OURS}.passes WHERE run = @p0`, runKey))
       await this.#drop(pass);
     await inTransaction(this.#server, OURS, async (connection) => {
@@ -87,27 +83,23 @@ export class SqlServerLedger implements Ledger {
         if (occupied.has(layout) && layout.key === undefined) await connection.run(createIncoming(layout));
       }
       await connection.run(`INSERT INTO ${OURS}.passes VALUES (@p0, @p1, @p2)`, passId, runKey, JSON.stringify(header));
-    }).catch((error: unknown) => Promise.reject(isDuplicate(error) ? overtaken : error));
+    }).catch((error: unknown) => Promise.reject(isDuplicate(error) ? overtaken() : error));
   }
 
   async record(passId: string, record: object): Promise<void> {
-    const text = JSON.stringify(record);
     const insert = `INSERT INTO ${OURS}.records VALUES (@p0, @p1, @p2)`;
-    await execute(this.#server, OURS, insert, passId, hash("sha256", text), text).catch((error: unknown) => {
+    await execute(this.#server, OURS, insert, passId, ...namedRecord(record)).catch((error: unknown) => {
       if (!isDuplicate(error)) throw error;
     });
   }
 
-  async *rejections(passId: string, job: number): AsyncIterable<Rejection[]> {
-    let groups: { place: number; rejections: string }[] = [];
-    do {
-      const rest = `pass = @p0 AND job = ${job} AND place > ${groups.at(-1)?.place ?? 0}`;
-      groups = await this.#select(
-        `TOP (${REJECT_GROUPS_AT_ONCE}) place, rejections FROM ${OURS}.rejects WHERE ${rest} ORDER BY place`,
+  rejections(passId: string, job: number): AsyncIterable<Rejection[]> {
+    return pagedRejections((after, most) =>
+      this.#select<RejectGroup>(
+        `TOP (${most}) place, rejections FROM ${OURS}.rejects WHERE pass = @p0 AND job = ${job} AND place > ${after} ORDER BY place`,
         passId,
-      );
-      for (const { rejections } of groups) yield JSON.parse(rejections) as Rejection[];
-    } while (groups.length === REJECT_GROUPS_AT_ONCE);
+      ),
+    );
   }
 
   #select<Row>(rest: string, ...parameters: string[]): Promise<Row[]> {
@@ -124,11 +116,11 @@ export class SqlServerLedger implements Ledger {
 }
 
 /** Whether the table had rows when the pass began. */
-export async function wasOccupied(connection: Connection, { shown }: Layout, passId: string): Promise<boolean> {
+export async function wasOccupied(connection: Connection, layout: Layout, passId: string): Promise<boolean> {
   const text = `SELECT occupied FROM ${OURS}.claims WHERE target = @p0 AND pass = @p1`;
-  const [claim] = await connection.run<{ occupied: boolean }>(text, shown, passId);
+  const [claim] = await connection.run<{ occupied: boolean }>(text, layout.shown, passId);
   if (claim !== undefined) return claim.occupied;
-  throw new RowferryError("target", `Another run has taken over ${shown}.`, { hint: "Let that one finish." });
+  throw takenOver(layout);
 }
 
 /** A chunk's part of the ledger, written in the transaction that loads its rows. */

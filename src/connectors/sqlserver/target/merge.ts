@@ -1,6 +1,6 @@
-import { hash } from "node:crypto";
 import type { Column } from "../../../model/schema.js";
 import type { WriteKind } from "../../../model/target.js";
+import { incomingName } from "../../relational/ledger.js";
 import { BOOKKEEPING_SCHEMA as OURS } from "../catalog-queries.js";
 import { hasKeyText, keyToText } from "../key-text.js";
 import { quoteName } from "../sql.js";
@@ -48,8 +48,7 @@ export function keyedIntake(layout: Layout, key: readonly Column[], kind: WriteK
   };
 }
 
-/** Without a key, what is absent can be told only from all rows together, so they wait in a table of ours. */
-export const incomingTable = ({ shown }: Layout): string => `${OURS}.incoming_${hash("sha256", shown).slice(0, 16)}`;
+export const incomingTable = (layout: Layout): string => `${OURS}.${incomingName(layout)}`;
 export const createIncoming = (layout: Layout): string => createLike(layout, incomingTable(layout));
 export const dropIncoming = (layout: Layout): string =>
   `IF OBJECT_ID('${incomingTable(layout)}') IS NOT NULL DROP TABLE ${incomingTable(layout)}`;
