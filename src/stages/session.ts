@@ -25,7 +25,7 @@ import { type Confirm, obtainConsent, type Question } from "./consent.js";
 import { destinationsOf } from "./containers.js";
 import type { CrewOptions, LocalCrew } from "./crew/local-crew.js";
 import type { Crew } from "./crew/task.js";
-import type { ReadContext } from "./documents/read-context.js";
+import type { ReadContext } from "./read-context.js";
 import { reportRaised } from "./raised.js";
 import { Reopen } from "./reopen.js";
 

@@ -3,7 +3,7 @@ import { formatCount, formatSize, plural } from "../../model/format.js";
 import { MAX_ID_BYTES } from "../../model/limits.js";
 import { listNames } from "../../model/nearest.js";
 import type { Job } from "../../shape/job.js";
-import { isHashedId } from "../collections/settle-ids.js";
+import { isHashedId } from "../documents/settle-ids.js";
 import { keyColumnsOf } from "../documents/key-candidates.js";
 import type { KeyAdvice } from "./result.js";
 import type { ShapedSample } from "./sample-table.js";

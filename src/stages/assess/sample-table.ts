@@ -10,7 +10,7 @@ import { shapeRows } from "../../shape/shape-rows.js";
 import { formatPath, pathSteps } from "../../values/json-scan.js";
 import { passSample } from "../collections/pass-slice.js";
 import { asBatches, sampleCollection } from "../collections/sample.js";
-import type { ReadContext } from "../documents/read-context.js";
+import type { ReadContext } from "../read-context.js";
 import { shapeSlice } from "../documents/shape-slice.js";
 import { applyModule } from "../documents/user-module.js";
 import type { KeySample } from "./advise-key.js";

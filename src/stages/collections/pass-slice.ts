@@ -7,7 +7,7 @@ import { documentsLike } from "../../shape/like/documents.js";
 import { passDocuments } from "../../shape/collections/passing-writer.js";
 import { ShapedBatchBuilder } from "../../shape/shaped-batch.js";
 import { documentText } from "../../values/document-batch.js";
-import type { ReadContext } from "../documents/read-context.js";
+import type { ReadContext } from "../read-context.js";
 import { readCollections } from "./source-view.js";
 
 const reported = new WeakSet<Job>();

@@ -9,7 +9,7 @@ import { ORPHAN_EXAMPLES, type Orphans } from "../../shape/embed/join.js";
 import type { Job } from "../../shape/job.js";
 import { ByteWriter } from "../../values/byte-writer.js";
 import { jsonWriterFor } from "../../values/json.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 
 function namesOf({ selection }: Nest, keys: readonly KeyColumn[]): string[] {
   return keys.map(({ column }) => selection.columns[column]);

@@ -9,7 +9,7 @@ import { membersWriter } from "../../shape/object-writer.js";
 import { Buckets } from "../../spill/buckets.js";
 import { joinStep, reportOrphans } from "./embed-orphans.js";
 import { BucketOutlet, DocumentOutlet, type Work } from "./embed-outlets.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 
 /** Several slices are joined at once, but whole tables one job at a time. Either has two sets of buckets per level. */
 const SLICE_MEMORY_BYTES = 8 * 1024 * 1024;

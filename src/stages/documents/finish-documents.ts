@@ -2,9 +2,9 @@ import type { ShapedBatch } from "../../model/batch.js";
 import { withGuids } from "../../shape/generated-ids.js";
 import { editDocuments } from "../../shape/id-edits.js";
 import type { Job } from "../../shape/job.js";
-import { withSettledIds } from "../collections/settle-ids.js";
+import { withSettledIds } from "./settle-ids.js";
 import { numberOccurrences } from "./occurrences.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 import { needsWholeScan } from "./shape-slice.js";
 import { applyModule } from "./user-module.js";
 

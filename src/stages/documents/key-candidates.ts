@@ -1,7 +1,7 @@
 import { NULL_CELL } from "../../model/batch.js";
 import type { SqlTypeName, Table } from "../../model/schema.js";
 import type { Selection } from "../../model/source.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 
 const SAMPLE_ROWS = 10_000;
 const MOST_COLUMNS = 40;

@@ -4,7 +4,7 @@ import { ShapedBatchBuilder } from "../../shape/shaped-batch.js";
 import { Buckets } from "../../spill/buckets.js";
 import { endOfId } from "../../values/document-batch.js";
 import { giveBack } from "../../values/spare-buffers.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 
 /** Gives identical rows of a table without a key their own ids: hash-1, hash-2 and so on. It needs all the rows. */
 export async function* numberOccurrences(

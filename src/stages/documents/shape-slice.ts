@@ -5,9 +5,9 @@ import type { Job } from "../../shape/job.js";
 import { shapeRows } from "../../shape/shape-rows.js";
 import { onceEach } from "../../values/spare-buffers.js";
 import { changesNothing, passSlice, unchangedSlice } from "../collections/pass-slice.js";
-import { readRows } from "../rows/read-rows.js";
+import { readRows } from "../read-rows.js";
 import { embedSlice } from "./embed.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 
 const hasUnknownIds = ({ selection }: Job): boolean =>
   selection.table.documents?.some(({ collection }) => collection.ids === "unknown") === true;

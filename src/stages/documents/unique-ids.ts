@@ -8,9 +8,9 @@ import { Buckets, type Page } from "../../spill/buckets.js";
 import { documentId, documentText, endOfId, ID_OFFSET } from "../../values/document-batch.js";
 import { pathSteps } from "../../values/json-scan.js";
 import { passSlice } from "../collections/pass-slice.js";
-import { readRows } from "../rows/read-rows.js";
+import { readRows } from "../read-rows.js";
 import { underComparedIds } from "./compared-target.js";
-import type { ReadContext } from "./read-context.js";
+import type { ReadContext } from "../read-context.js";
 
 const SHOWN_IDS = 3;
 const SHOWN_ROWS = 3;

@@ -5,7 +5,7 @@ import type { ChunkOptions, ChunkWriter } from "../../model/target.js";
 import type { RunFolder } from "../../runtime/run-folder.js";
 import type { Job } from "../../shape/job.js";
 import { type Feed, feedOf, rowFeed } from "../documents/job-feed.js";
-import { readRows } from "../rows/read-rows.js";
+import { readRows } from "../read-rows.js";
 import type { Session } from "../session.js";
 import { type PassName, stamped } from "../stamp.js";
 

@@ -5,7 +5,7 @@ import type { Job } from "../../shape/job.js";
 import type { Session } from "../session.js";
 import { hashOf, rowIds } from "./document-view.js";
 import { pickRows } from "./pick-rows.js";
-import { readRows } from "./read-rows.js";
+import { readRows } from "../read-rows.js";
 
 /** Up to here rows are looked up by key. More are quicker to pick from one scan. */
 const FEW_IDS = 2000;

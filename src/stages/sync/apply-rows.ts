@@ -5,7 +5,7 @@ import { DocumentWriter } from "../../shape/document-writer.js";
 import type { Job } from "../../shape/job.js";
 import { keyValuesOf } from "../rows/document-view.js";
 import { rowsWhere } from "../rows/pick-rows.js";
-import { readRows } from "../rows/read-rows.js";
+import { readRows } from "../read-rows.js";
 import type { Session } from "../session.js";
 import { type Applied, Delivery, type Dirty } from "./apply.js";
 import type { Key } from "./keys.js";

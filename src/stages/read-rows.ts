@@ -1,9 +1,9 @@
-import type { RowBatch } from "../../model/batch.js";
-import type { Slice } from "../../model/connector.js";
-import type { Job } from "../../shape/job.js";
-import { fillNulls } from "../../values/fill-nulls.js";
-import { takeLoss } from "../../values/losses.js";
-import type { ReadContext } from "../documents/read-context.js";
+import type { RowBatch } from "../model/batch.js";
+import type { Slice } from "../model/connector.js";
+import type { Job } from "../shape/job.js";
+import { fillNulls } from "../values/fill-nulls.js";
+import { takeLoss } from "../values/losses.js";
+import type { ReadContext } from "./read-context.js";
 
 /** A job's rows, less the losses that the plan accepts. */
 export function readRows(context: ReadContext, job: Job, slice?: Slice): AsyncIterable<RowBatch> {

@@ -11,9 +11,9 @@ import type { Job } from "../../shape/job.js";
 import { stringContent } from "../../shape/template-writer.js";
 import { Buckets } from "../../spill/buckets.js";
 import { DocumentBatchBuilder, endOfId, ID_OFFSET } from "../../values/document-batch.js";
-import type { ReadContext } from "../documents/read-context.js";
-import { readStaged, removeStaged, stageDocuments } from "../documents/staging.js";
-import { Clashes } from "../documents/unique-ids.js";
+import type { ReadContext } from "../read-context.js";
+import { readStaged, removeStaged, stageDocuments } from "./staging.js";
+import { Clashes } from "./unique-ids.js";
 
 const HASHED_END = new RegExp(`^[0-9a-f]{${HASH_DIGITS}}${FIRST_OCCURRENCE}"$`);
 /** Whether an id, before its occurrence is numbered, was made from the content. */

@@ -1,8 +1,8 @@
-import type { Emit } from "../../model/events.js";
-import type { LossCount } from "../../model/losses.js";
-import type { Source } from "../../model/source.js";
-import type { Pace } from "../../runtime/pace.js";
-import type { ShapeSettings } from "../../shape/job.js";
+import type { Emit } from "../model/events.js";
+import type { LossCount } from "../model/losses.js";
+import type { Source } from "../model/source.js";
+import type { Pace } from "../runtime/pace.js";
+import type { ShapeSettings } from "../shape/job.js";
 
 /** What turning a source's rows into documents needs. */
 export interface ReadContext {
