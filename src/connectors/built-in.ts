@@ -56,6 +56,12 @@ const storedSource: Registration["source"] = async () => async (settings, contex
     ? (await import("./bacpac/index.js")).openStoredBacpac(settings, context)
     : (await import("./files/source.js")).openFileSource(settings, context);
 
+/** With settings for files, a folder may hold any format. */
+const folderTarget: Registration["target"] = async () => async (settings, context) =>
+  settings.files || settings.csv
+    ? (await import("./files/target.js")).openFileTarget(settings, context)
+    : (await import("./folder/index.js")).openFolder(settings, context);
+
 /** The first that recognises a connection gets it. Each is loaded only then. */
 export const BUILT_IN: readonly Registration[] = [
   {
@@ -183,6 +189,6 @@ export const BUILT_IN: readonly Registration[] = [
     recognises: /^(?!\w{2,}:\/\/|[\w ]+=|.*;.*=|.*\.(jsonl?|csv|parquet|bak|mdf|zip|gz)$)/is,
     form: FOLDER_FORM,
     source: fileSource,
-    target: async () => (await import("./folder/index.js")).openFolder,
+    target: folderTarget,
   },
 ];

@@ -14,7 +14,6 @@ const OTHER_FORMAT = /\.(xls[xmb]?|ods|txt|xml|avro|orc|sql)$/i;
 
 /** A folder of JSON Lines files, one per container. Opening it creates nothing. */
 export async function openFolder(settings: TargetSettings, context: ConnectorContext): Promise<Target> {
-  if (settings.files || settings.csv) return (await import("../files/target.js")).openFileTarget(settings, context);
   const path = resolve(settings.connection);
   try {
     const folder = await unlessAbsent(opendir(path));
