@@ -10,7 +10,7 @@ import { planSchema, type TablePlan } from "../../src/model/plan.js";
 import type { Source } from "../../src/model/source.js";
 import { resolveJobs } from "../../src/shape/resolve-jobs.js";
 import { findOrphans } from "../../src/stages/documents/embed-orphans.js";
-import type { ReadContext } from "../../src/stages/documents/read-context.js";
+import type { ReadContext } from "../../src/stages/read-context.js";
 import { needsWholeScan, shapeSlice } from "../../src/stages/documents/shape-slice.js";
 import { documentText } from "../../src/values/document-batch.js";
 import { type SqlServerOptions, startSqlServer } from "../standins/sqlserver/index.js";

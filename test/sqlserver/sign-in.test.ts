@@ -5,6 +5,7 @@ import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
+import type { Identity } from "../../src/connectors/entra.js";
 import { type EntraSignIn, parseConnectionString } from "../../src/connectors/sqlserver/connection-string.js";
 import { createCredential } from "../../src/connectors/sqlserver/entra.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -158,9 +159,10 @@ test("each kind of Entra ID sign-in gets its credential", async () => {
       }
     };
   const kinds = ["DefaultAzure", "ManagedIdentity", "ClientSecret", "InteractiveBrowser"];
-  vi.doMock("@azure/identity", () => Object.fromEntries(kinds.map((kind) => [`${kind}Credential`, named(kind)])));
-  const create = (text: string) =>
+  const identity = Object.fromEntries(kinds.map((kind) => [`${kind}Credential`, named(kind)])) as Identity;
+  const create = async (text: string) =>
     createCredential(
+      identity,
       parseConnectionString(`Server=db1;Authentication=Active Directory ${text}`).signIn as EntraSignIn,
       context(),
     );

@@ -2,7 +2,7 @@ import { readFile } from "node:fs/promises";
 import type { ConnectionOptions } from "node:tls";
 import type { ConnectorContext } from "../../model/connector.js";
 import { messageOf, RowferryError } from "../../model/errors.js";
-import { renewingToken } from "../renewing-token.js";
+import { entraCredential, renewingToken } from "../entra.js";
 import type { Address } from "./address.js";
 
 /** The TLS settings to try, in order. `false` is no TLS. */
@@ -29,13 +29,10 @@ async function readPem(path: string | undefined): Promise<string | undefined> {
 /** Asked for each new connection, since a token lasts about an hour and a load can last longer. */
 export function entraPassword({ host }: Address, context: ConnectorContext): () => Promise<string> {
   const cloud = /\.(usgovcloudapi\.net|chinacloudapi\.cn)$/i.exec(host)?.[1].toLowerCase() ?? "windows.net";
-  let credential = context.credential;
+  const credential = entraCredential(context.credential);
   return renewingToken(async (isRenewal) => {
     try {
-      credential ??= new (await import("@azure/identity")).DefaultAzureCredential();
-      const token = await credential.getToken(`https://ossrdbms-aad.database.${cloud}/.default`);
-      if (token === null) throw new Error("none was given");
-      return token;
+      return await credential.getToken(`https://ossrdbms-aad.database.${cloud}/.default`);
     } catch (error) {
       throw new RowferryError(
         "target",

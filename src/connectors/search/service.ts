@@ -1,10 +1,11 @@
 import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext } from "../../model/connector.js";
 import { loadOptional } from "../../model/optional-package.js";
+import { entraCredential } from "../entra.js";
 import { isLoopback } from "../proxy.js";
 import { settingsIn, wrongConnection } from "../stores/connection-settings.js";
 import { type Fields, parseFields, textOf } from "../stores/exact-json.js";
-import { CLIENT_OPTIONS, entraCredential, type Reply, type Request, Rest } from "../stores/rest.js";
+import { CLIENT_OPTIONS, type Reply, type Request, Rest } from "../stores/rest.js";
 import { type Definition, indexName } from "./definition.js";
 
 const API_VERSION = "2024-07-01";
@@ -54,7 +55,7 @@ export class Service {
       "@azure/search-documents",
       () => import("@azure/search-documents"),
     );
-    const credential = key === undefined ? await entraCredential(context) : new AzureKeyCredential(key);
+    const credential = key === undefined ? entraCredential(context.credential) : new AzureKeyCredential(key);
     const rest = new Rest(
       {
         product: "AI Search",

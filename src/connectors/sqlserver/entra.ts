@@ -1,14 +1,17 @@
 import type { ConnectorContext, TokenCredential } from "../../model/connector.js";
 import { messageOf, RowferryError } from "../../model/errors.js";
-import { renewingToken } from "../renewing-token.js";
+import { entraCredential, type Identity, renewingToken } from "../entra.js";
 import { invalidConnection } from "./connection-settings.js";
 import type { EntraSignIn } from "./connection-string.js";
 
 /** The public client that Microsoft's SQL drivers sign users in with. */
 const SQL_CLIENT_ID = "2fd908ad-0664-4344-b9be-cd3e8b574c38";
 
-export async function createCredential(signIn: EntraSignIn, { env, emit }: ConnectorContext): Promise<TokenCredential> {
-  const identity = await import("@azure/identity");
+export function createCredential(
+  identity: Identity,
+  signIn: EntraSignIn,
+  { env, emit }: ConnectorContext,
+): TokenCredential {
   const { user, password } = signIn;
   const tenantId = signIn.tenant ?? env.AZURE_TENANT_ID;
   switch (signIn.method) {
@@ -41,13 +44,10 @@ export async function createCredential(signIn: EntraSignIn, { env, emit }: Conne
 
 export function accessTokens(signIn: EntraSignIn, host: string, context: ConnectorContext): () => Promise<string> {
   const cloud = /\.database\.(usgovcloudapi\.net|chinacloudapi\.cn)$/i.exec(host)?.[1] ?? "windows.net";
-  let credential = context.credential;
+  const credential = entraCredential(context.credential, (identity) => createCredential(identity, signIn, context));
   return renewingToken(async (isRenewal) => {
     try {
-      credential ??= await createCredential(signIn, context);
-      const token = await credential.getToken(`https://database.${cloud.toLowerCase()}/.default`);
-      if (token === null) throw new Error("no token was given");
-      return token;
+      return await credential.getToken(`https://database.${cloud.toLowerCase()}/.default`);
     } catch (error) {
       if (error instanceof RowferryError) throw error;
       const [reason] = messageOf(error).split("\n", 1);

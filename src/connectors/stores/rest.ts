@@ -9,7 +9,7 @@ import {
 } from "@azure/core-rest-pipeline";
 import pLimit, { type LimitFunction } from "p-limit";
 import type { Role } from "../../model/connection-form.js";
-import type { ConnectorContext, TokenCredential } from "../../model/connector.js";
+import type { ConnectorContext } from "../../model/connector.js";
 import { messageOf, RowferryError } from "../../model/errors.js";
 import { withRetries } from "../../runtime/retry.js";
 
@@ -50,10 +50,6 @@ export function reasonIn(text: string): string {
   const json = /"(?:value|message)"\s*:\s*("(?:[^"\\]|\\.)*")/i.exec(text)?.[1];
   const words = json === undefined ? (/<Message[^>]*>([^<]*)/i.exec(text)?.[1] ?? "") : (JSON.parse(json) as string);
   return words.split("\n")[0].replace(/^\d+:/, "").trim().slice(0, 500);
-}
-
-export async function entraCredential(context: ConnectorContext): Promise<TokenCredential> {
-  return context.credential ?? new (await import("@azure/identity")).DefaultAzureCredential();
 }
 
 /** Sends ready-made bodies to an Azure service. Until it has answered once, a failure is final: the address may be wrong. */

@@ -1,8 +1,9 @@
 import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext } from "../../model/connector.js";
 import { loadOptional } from "../../model/optional-package.js";
+import { entraCredential } from "../entra.js";
 import { type Fields, parseFields } from "../stores/exact-json.js";
-import { CLIENT_OPTIONS, entraCredential, type Reply, Rest } from "../stores/rest.js";
+import { CLIENT_OPTIONS, type Reply, Rest } from "../stores/rest.js";
 import { parseAddress } from "./address.js";
 
 export const JSON_HEADERS = {
@@ -44,7 +45,7 @@ export class Account {
     else if (account)
       client = new TableServiceClient(url, new AzureNamedKeyCredential(account.name, account.key), CLIENT_OPTIONS);
     else if (endpoint.searchParams.has("sig")) client = new TableServiceClient(url, CLIENT_OPTIONS);
-    else client = new TableServiceClient(url, await entraCredential(context), CLIENT_OPTIONS);
+    else client = new TableServiceClient(url, entraCredential(context.credential), CLIENT_OPTIONS);
     const rest = new Rest(
       {
         product: "Table storage",

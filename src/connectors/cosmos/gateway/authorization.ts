@@ -1,6 +1,7 @@
 import { createHmac } from "node:crypto";
 import type { TokenCredential } from "../../../model/connector.js";
 import { messageOf, RowferryError } from "../../../model/errors.js";
+import { type EntraCredential, entraCredential } from "../../entra.js";
 import type { CosmosAddress, EntraSignIn } from "../connection-string.js";
 import { credentialFor } from "./entra.js";
 
@@ -39,7 +40,7 @@ const ASK_AT_MOST_EVERY_MS = 30_000;
 const COMMON_SCOPE = "https://cosmos.azure.com/.default";
 
 export class EntraAuthorizer implements Authorizer {
-  #credential: TokenCredential | undefined;
+  readonly #credential: EntraCredential;
   readonly #method: EntraSignIn;
   #scope: string;
   #header: Promise<string> | undefined;
@@ -47,7 +48,7 @@ export class EntraAuthorizer implements Authorizer {
 
   constructor({ endpoint, signIn }: CosmosAddress, credential: TokenCredential | undefined) {
     this.#method = signIn;
-    this.#credential = credential;
+    this.#credential = entraCredential(credential, (identity) => credentialFor(identity, signIn));
     this.#scope = `${endpoint.origin}/.default`;
   }
 
@@ -66,9 +67,7 @@ export class EntraAuthorizer implements Authorizer {
 
   async #signIn(): Promise<string> {
     try {
-      this.#credential ??= await credentialFor(this.#method);
       const access = await this.#credential.getToken(this.#scope);
-      if (access === null) throw new Error("no token was given");
       const expiry = access.expiresOnTimestamp;
       this.#renewAt = Math.min(expiry, Math.max(expiry - RENEW_AHEAD_MS, Date.now() + ASK_AT_MOST_EVERY_MS));
       return `type=aad&ver=1.0&sig=${access.token}`;

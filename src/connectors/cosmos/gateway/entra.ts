@@ -1,6 +1,7 @@
 import { readFile } from "node:fs/promises";
 import type { TokenCredential } from "../../../model/connector.js";
 import { messageOf, RowferryError } from "../../../model/errors.js";
+import type { Identity } from "../../entra.js";
 import type { EntraSignIn } from "../connection-string.js";
 
 async function readCertificate(path: string): Promise<string> {
@@ -14,9 +15,8 @@ async function readCertificate(path: string): Promise<string> {
   });
 }
 
-export async function credentialFor(signIn: EntraSignIn): Promise<TokenCredential> {
+export async function credentialFor(identity: Identity, signIn: EntraSignIn): Promise<TokenCredential> {
   const { tenantId, clientId, clientSecret, certificatePath, certificatePassword, interactive } = signIn;
-  const identity = await import("@azure/identity");
   if (tenantId && clientId && clientSecret)
     return new identity.ClientSecretCredential(tenantId, clientId, clientSecret);
   if (tenantId && clientId && certificatePath) {

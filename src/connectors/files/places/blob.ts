@@ -4,6 +4,7 @@ import type { Role } from "../../../model/connection-form.js";
 import type { ConnectorContext, TokenCredential } from "../../../model/connector.js";
 import { messageOf, RowferryError } from "../../../model/errors.js";
 import { loadOptional } from "../../../model/optional-package.js";
+import { entraCredential } from "../../entra.js";
 import type { ByteSpan, OpenPlace, Place, StoredFile } from "../place.js";
 import { type BlobAddress, parseBlobAddress } from "./blob-address.js";
 import { type Download, type Entry, type Refusal, Remote, type Service } from "./remote.js";
@@ -30,7 +31,7 @@ export const openBlob: OpenPlace = async (text, role, context) => {
       hint: "Use an https:// address, or give a key or a SAS.",
     });
   }
-  return placeOf(new sdk.ContainerClient(url, entraCredential(role, context), OPTIONS));
+  return placeOf(new sdk.ContainerClient(url, explainedCredential(role, context), OPTIONS));
 };
 
 async function isPublic(client: ContainerClient, path: string, signal: AbortSignal): Promise<boolean> {
@@ -41,11 +42,11 @@ async function isPublic(client: ContainerClient, path: string, signal: AbortSign
   return (await Promise.allSettled([asked]))[0].status === "fulfilled";
 }
 
-function entraCredential(role: Role, { credential }: ConnectorContext): TokenCredential {
+function explainedCredential(role: Role, context: ConnectorContext): TokenCredential {
+  const credential = entraCredential(context.credential);
   return {
     async getToken(scopes) {
       try {
-        credential ??= new (await import("@azure/identity")).DefaultAzureCredential();
         return await credential.getToken(scopes);
       } catch (cause) {
         throw new RowferryError(role, `Could not sign in to Entra ID: ${messageOf(cause).split("\n")[0]}`, {
