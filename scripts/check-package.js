@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
 
 const MOST_MEGABYTES = 120;
-const BESIDE_DIST = ["CHANGELOG.md", "LICENSE", "README.md", "package.json", "plan.schema.json"];
+const KNOWN = ["CHANGELOG.md", "LICENSE", "README.md", "dist/licenses.txt", "package.json", "plan.schema.json"];
 
 const checkout = resolve(import.meta.dirname, "..");
 const folder = mkdtempSync(join(tmpdir(), "rowferry package-"));
@@ -37,7 +37,7 @@ function pack() {
 }
 
 function belongs(path) {
-  if (BESIDE_DIST.includes(path) || /^(node_modules|dist\/web)\/[^.]/.test(path)) return true;
+  if (KNOWN.includes(path) || /^(node_modules|dist\/(web|chunks))\/[^.]/.test(path)) return true;
   const source = /^dist\/(.+?)\.(js|d\.ts)$/.exec(path)?.[1];
   return source !== undefined && existsSync(join(checkout, "src", `${source}.ts`));
 }

@@ -1,10 +1,9 @@
-// Removes from dist what a source file that is gone left there, which the compiler never does.
+// Removes from dist the last bundle, and the types of source files that are gone, which the compiler never does.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join, sep } from "node:path";
 
-const OUTPUT = /\.(d\.ts|js)$/;
+const isStale = (file) =>
+  file.endsWith(".d.ts") ? !existsSync(join("src", file.replace(/\.d\.ts$/, ".ts"))) : file.endsWith(".js");
 
-for (const file of readdirSync("dist", { recursive: true })) {
-  if (!OUTPUT.test(file) || file.startsWith(`web${sep}`)) continue;
-  if (!existsSync(join("src", file.replace(OUTPUT, ".ts")))) rmSync(join("dist", file));
-}
+for (const file of readdirSync("dist", { recursive: true }))
+  if (!file.startsWith(`web${sep}`) && isStale(file)) rmSync(join("dist", file));

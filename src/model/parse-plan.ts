@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { RowferryError } from "./errors.js";
 import { suggestName } from "./nearest.js";
 import { type Plan, planSchema } from "./plan.js";

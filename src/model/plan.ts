@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { DURATION } from "./format.js";
 import { SOURCE_SETTINGS, TARGET_SETTINGS } from "./settings/index.js";
 import { like } from "./settings/like.js";

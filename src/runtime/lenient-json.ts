@@ -1,9 +1,9 @@
-import jsonc, { type ParseError } from "jsonc-parser";
+import * as jsonc from "jsonc-parser";
 import { RowferryError } from "../model/errors.js";
 
 /** JSON as people write it: comments and trailing commas are fine. A message starts with `subject`, and quotes no text. */
 export function parseLenientJson(text: string, subject: string): unknown {
-  const errors: ParseError[] = [];
+  const errors: jsonc.ParseError[] = [];
   let value: unknown;
   try {
     // `jsonc.parse` would take a key named __proto__ for the object's prototype.

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import type { Plan, TablePlan } from "../model/plan.js";
 import { acceptEmbedding } from "../stages/assess/advise-embedding.js";
 import { call, Download, NOTHING } from "./call.js";

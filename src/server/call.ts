@@ -1,5 +1,5 @@
 import type { Readable } from "node:stream";
-import { z } from "zod";
+import * as z from "zod";
 import { RowferryError } from "../model/errors.js";
 import type { Workspace } from "./workspace.js";
 

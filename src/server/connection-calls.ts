@@ -1,6 +1,6 @@
 import { mkdir, readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { connectionKinds, labelOf } from "../connectors/registry.js";
 import type { Role } from "../model/connection-form.js";
 import { explainDiskError } from "../model/disk-errors.js";

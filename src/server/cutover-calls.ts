@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { CHECKLIST_IDS, type CutoverState } from "../model/cutover.js";
 import { RowferryError } from "../model/errors.js";
 import { call, Download, NOTHING } from "./call.js";

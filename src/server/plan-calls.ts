@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { parsePlan } from "../model/parse-plan.js";
 import type { Plan } from "../model/plan.js";
 import { parseLenientJson } from "../runtime/lenient-json.js";

@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
-import { z } from "zod";
+import * as z from "zod";
 import { type ActivityView, type Stage, STAGES } from "./activity.js";
 import { call, Download, NOTHING } from "./call.js";
 import type { Workspace } from "./workspace.js";

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { z } from "zod";
+import * as z from "zod";
 import { RowferryError } from "../../model/errors.js";
 import type { Plan } from "../../model/plan.js";
 import { COSMOS_PRICES, type Prices } from "../../model/prices.js";

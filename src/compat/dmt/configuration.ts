@@ -1,4 +1,4 @@
-import jsonc from "jsonc-parser";
+import * as jsonc from "jsonc-parser";
 import type { ConnectorContext } from "../../model/connector.js";
 import { RowferryError } from "../../model/errors.js";
 import { keyOf, type Setting } from "../settings.js";

@@ -1,4 +1,4 @@
-import jsonc from "jsonc-parser";
+import * as jsonc from "jsonc-parser";
 import type { Indexing } from "../../model/plan.js";
 import { placeOf } from "../../model/secrets.js";
 import { pairs, partitionKeyOf, stemOf, textOrFile, TUNED } from "../ends.js";

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { storeValues } from "./store-values.js";
 
 /** Settings of MongoDB in a plan's source and target. */

@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 
 /** How MongoDB, Table storage and AI Search spell what they give. */
 export const storeValues = z.object({

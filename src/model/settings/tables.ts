@@ -1,4 +1,4 @@
-import { z } from "zod";
+import * as z from "zod";
 import { storeValues } from "./store-values.js";
 
 const name = z.string().min(1);

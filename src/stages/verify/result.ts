@@ -121,8 +121,6 @@ export interface VerifyResult {
   };
 }
 
-const ID_ORDER = new Intl.Collator("en", { numeric: true });
-
 export function differencesIn({ missing, extra, different }: Readonly<Counts>): number {
   return missing + extra + different;
 }
@@ -137,5 +135,6 @@ export function keyText({ key, id }: Difference): string {
 
 /** By id, as people would list them. */
 export function inOrder(differences: readonly Difference[]): Difference[] {
-  return differences.toSorted((a, b) => ID_ORDER.compare(a.id ?? "", b.id ?? ""));
+  const order = new Intl.Collator("en", { numeric: true });
+  return differences.toSorted((a, b) => order.compare(a.id ?? "", b.id ?? ""));
 }

@@ -1,15 +1,9 @@
-import { createRequire } from "node:module";
-import type * as Pipeline from "@azure/core-rest-pipeline";
-import type * as Cosmos from "@azure/cosmos";
+import { createHttpHeaders } from "@azure/core-rest-pipeline";
+import { CosmosClient } from "@azure/cosmos";
 import { messageOf, RowferryError } from "../../../model/errors.js";
-import { requireDeferring } from "../../require-deferring.js";
 import { ServiceError } from "../failures.js";
 import type { Gateway } from "./gateway.js";
 import type { Reply, Request } from "./http.js";
-
-// Their CommonJS builds load faster. Key Vault is for client-side encryption.
-const { CosmosClient } = requireDeferring("@azure/cosmos", "@azure/keyvault-keys") as typeof Cosmos;
-const { createHttpHeaders } = createRequire(import.meta.url)("@azure/core-rest-pipeline") as typeof Pipeline;
 
 /** Microsoft's SDK over our gateway, which signs and retries for it and turns each refusal into a `ServiceError`. */
 export function sdkClient(
@@ -19,7 +13,7 @@ export function sdkClient(
     if (reply.status >= 400) throw gateway.refusal(reply);
     return reply;
   },
-): Cosmos.CosmosClient {
+): CosmosClient {
   return new CosmosClient({
     endpoint: gateway.endpoint.origin,
     userAgentSuffix: "rowferry",

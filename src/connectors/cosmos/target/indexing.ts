@@ -1,5 +1,5 @@
 import type { IndexingPolicy } from "@azure/cosmos";
-import { z } from "zod";
+import * as z from "zod";
 import type { Indexing } from "../../../model/plan.js";
 
 // Since 2019 the service's default is this too; the preset says so outright.

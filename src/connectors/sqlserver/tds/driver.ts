@@ -1,6 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { isIP } from "node:net";
-import type { Connection, ConnectionAuthentication, ConnectionOptions } from "tedious";
+import { Connection, type ConnectionAuthentication, type ConnectionOptions } from "tedious";
 import type { ConnectorContext } from "../../../model/connector.js";
 import { messageOf, RowferryError } from "../../../model/errors.js";
 import type { ServerAddress, SignIn } from "../connection-string.js";
@@ -8,7 +8,7 @@ import { accessTokens } from "../entra.js";
 import { LinkError, ServerError } from "../failures.js";
 import type { Driver, Session } from "../session.js";
 import { TdsSession } from "./session.js";
-import { insistOnTls, isNegotiatingTls, tedious } from "./tedious-internals.js";
+import { insistOnTls, isNegotiatingTls } from "./tedious-internals.js";
 
 /** The largest packet that the server allows under TLS, rounded down to its unit of 512 bytes. */
 const PACKET_SIZE = 15_872;
@@ -28,7 +28,7 @@ export async function tdsDriver(
     const authentication = await authenticate();
     const open = (encrypt: boolean | "strict"): Promise<Session> =>
       logIn(
-        new tedious.Connection({ server: address.host, authentication, options: { ...options, encrypt } }),
+        new Connection({ server: address.host, authentication, options: { ...options, encrypt } }),
         address,
         signal,
       );
@@ -76,7 +76,8 @@ async function connectionOptions(address: ServerAddress): Promise<ConnectionOpti
     multiSubnetFailover: address.multiSubnetFailover,
     trustServerCertificate: trusting,
     serverName: tlsName(address),
-    cryptoCredentialsDetails: { ca: await readCertificate(address.certificateFile) },
+    // Where no certificate is checked, Node need not spend 40 ms on reading its own.
+    cryptoCredentialsDetails: { ca: (await readCertificate(address.certificateFile)) ?? (trusting ? [] : undefined) },
     connectTimeout: address.connectTimeout * 1000 || LONGEST_TIMER_MS,
     requestTimeout: 0,
     maxRetriesOnTransientErrors: 0,

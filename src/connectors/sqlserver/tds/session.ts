@@ -1,11 +1,11 @@
-import type { Connection } from "tedious";
+import { type Connection, Request, TYPES } from "tedious";
 import type { Timeouts } from "../connection-string.js";
 import { LinkError } from "../failures.js";
 import { unlessIdle } from "../idle-timer.js";
 import type { ResultBatch, Session, Statement } from "../session.js";
 import { Inbox } from "./inbox.js";
 import { ResultScanner } from "./result-scanner.js";
-import { divertResponses, type RawResponse, sendBulkRows, tedious } from "./tedious-internals.js";
+import { divertResponses, type RawResponse, sendBulkRows } from "./tedious-internals.js";
 
 /** tedious sends the statement. The answer goes from its socket straight to our scanner. */
 export class TdsSession implements Session {
@@ -63,12 +63,12 @@ export class TdsSession implements Session {
 
   #send(text: string, parameters: readonly string[], bulk: Statement["bulk"]): Promise<void> {
     return new Promise((resolve) => {
-      const request = new tedious.Request(text, (error) => {
+      const request = new Request(text, (error) => {
         if (error) this.#lose(new LinkError("network", `the connection was lost (${error.message})`));
         resolve();
       });
       parameters.forEach((value, index) =>
-        request.addParameter(`p${index}`, tedious.TYPES.NVarChar, value, { length: Math.max(4000, value.length) }),
+        request.addParameter(`p${index}`, TYPES.NVarChar, value, { length: Math.max(4000, value.length) }),
       );
       if (bulk !== undefined) sendBulkRows(this.#connection, request, bulk);
       else if (parameters.length === 0) this.#connection.execSqlBatch(request);

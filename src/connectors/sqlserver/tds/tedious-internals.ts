@@ -1,15 +1,10 @@
 import { PassThrough, type Readable } from "node:stream";
-import type * as Tedious from "tedious";
-import type { Connection } from "tedious";
-import { requireDeferring } from "../../require-deferring.js";
+import type { Connection, Request } from "tedious";
 import { LinkError } from "../failures.js";
 
 // The only file that uses tedious beyond its public interface, and the reason that its version is pinned.
 
 const BULK_LOAD_PACKET = 7;
-
-/** `@azure/identity` takes longer to load than all the rest of it, for ways of signing in that we do not ask of it. */
-export const tedious = requireDeferring("tedious", "@azure/identity") as typeof Tedious;
 
 export interface RawResponse {
   /** Decrypted packet payloads without their headers. Not reading them holds the server back. */
@@ -29,7 +24,7 @@ export function divertResponses(connection: Connection, receive: (response: RawR
 }
 
 /** The bulk load of tedious takes each value as a number or a `Date`, so we give it the message ready-made. */
-export function sendBulkRows(connection: Connection, request: Tedious.Request, message: readonly Buffer[]): void {
+export function sendBulkRows(connection: Connection, request: Request, message: readonly Buffer[]): void {
   connection.makeRequest(request, BULK_LOAD_PACKET, message);
 }
 
