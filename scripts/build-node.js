@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { build } from "vite";
 
 const { dependencies, peerDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+const INSTALLED_FOR_TYPES = ["p-limit", "zod"];
 
 /** Every chunk lies two folders deep, as its source does, so that paths from `import.meta.url` hold in both. */
 const ENTRIES = {
@@ -42,8 +43,9 @@ await build({
   plugins: [withoutIdentityInTedious],
   ssr: {
     noExternal: true,
-    // zod is installed only for its types.
-    external: Object.keys({ ...dependencies, ...peerDependencies }).filter((name) => name !== "zod"),
+    external: Object.keys({ ...dependencies, ...peerDependencies }).filter(
+      (name) => !INSTALLED_FOR_TYPES.includes(name),
+    ),
   },
   build: {
     ssr: true,

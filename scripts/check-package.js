@@ -7,7 +7,7 @@ import { existsSync, mkdtempSync, readdirSync, rmSync, statSync, writeFileSync }
 import { tmpdir } from "node:os";
 import { join, resolve, sep } from "node:path";
 
-const MOST_MEGABYTES = 120;
+const MOST_MEGABYTES = 70;
 const KNOWN = ["CHANGELOG.md", "LICENSE", "README.md", "dist/licenses.txt", "package.json", "plan.schema.json"];
 
 const checkout = resolve(import.meta.dirname, "..");

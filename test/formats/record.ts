@@ -1,4 +1,4 @@
-// Saves what a release leaves behind, for released.test.ts: npx tsx test/formats/record.ts <its built checkout> <its version>
+// Saves what a release leaves behind, for released.test.ts: npx tsx test/formats/record.ts <its checkout> <its version>
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
@@ -10,7 +10,7 @@ import { startCluster } from "../postgres/cluster.ts";
 import { EARLIER_CHANGE, filesIn, keyBy, type Sample, scene, type TargetKind } from "./scenes.ts";
 
 const [checkout, version] = process.argv.slice(2);
-const load = (path: string) => import(pathToFileURL(resolve(checkout, "dist", path)).href);
+const load = (path: string) => import(pathToFileURL(resolve(checkout, "src", path)).href);
 const release = await load("index.js");
 const { runKey } = await load("stages/run-identity.js");
 const { planText } = await load("cli/plan-file.js");

@@ -12,8 +12,8 @@ import { scratchFolder } from "../support/scratch.js";
 import { cosmos, fitting, idsOf, keyless, listener, MOST_BYTES, notes, sqlServer, tooLarge } from "./harness.js";
 
 // Threads load compiled code, so these tests take the package as its users do.
-const built = (path: string) => new URL(`../../dist/${path}`, import.meta.url).href;
-const { migrate, verify } = (await import(built("index.js"))) as typeof Library;
+const built = new URL("../../dist/index.js", import.meta.url).href;
+const { migrate, verify } = (await import(built)) as typeof Library;
 
 function onThreads(count: number | undefined, env = {}) {
   const heard = listener();
@@ -112,7 +112,7 @@ test("threads copy a container to another account, when started from a thread as
   await db.migrate({ target: { connection: from.connection } });
   const plan = { source: { connection: "env:FROM" }, target: { connection: to.connection } };
   const options = { stateFolder: join(db.folder, "copy"), env: { FROM: from.connection, ROWFERRY_THREADS: "2" } };
-  const code = `import(${JSON.stringify(built("index.js"))}).then(async ({ migrate }) => {
+  const code = `import(${JSON.stringify(built)}).then(async ({ migrate }) => {
     const { parentPort, workerData: { plan, options } } = require("node:worker_threads");
     parentPort.postMessage(await migrate(plan, options));
   })`;
@@ -124,7 +124,9 @@ test("threads copy a container to another account, when started from a thread as
 
 test("a state folder that one thread has is refused to another, until that thread ends", async () => {
   const folder = scratchFolder();
-  const code = `import(${JSON.stringify(built("runtime/lock.js"))}).then(async ({ lockFolder }) => {
+  const source = JSON.stringify(new URL("../../src/runtime/lock.ts", import.meta.url).href);
+  const code = `import("tsx/esm/api").then(async ({ tsImport }) => {
+    const { lockFolder } = await tsImport(${source}, ${source});
     const { parentPort, workerData } = require("node:worker_threads");
     globalThis.unlock = await lockFolder(workerData);
     parentPort.on("message", () => {}).postMessage("locked");
