@@ -1,4 +1,3 @@
-import { setMaxListeners } from "node:events";
 import { rm } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { openSource, openTarget } from "../connectors/registry.js";
@@ -28,6 +27,7 @@ import type { Crew } from "./crew/task.js";
 import type { ReadContext } from "./read-context.js";
 import { reportRaised } from "./raised.js";
 import { Reopen } from "./reopen.js";
+import { controlStage } from "./stage-control.js";
 
 /** It is emptied at each start, and the state folder may be one that the user has other things in. */
 const SCRATCH = ".rowferry-scratch";
@@ -98,28 +98,8 @@ export async function withSession<T>(
       : await lockFolder(stateFolder).catch((error) => Promise.reject(explainDiskError(error, stateFolder)));
   const log = options.stateless ? undefined : eventLogger(stateFolder);
   const hide = secretHider([plan.source.connection, plan.target.connection], options.env ?? process.env);
-  const listener = new AbortController();
-  const emit: Emit = (given) => {
-    const event = "message" in given ? { ...given, message: hide(given.message) } : given;
-    log?.(event);
-    try {
-      options.onEvent?.(event);
-    } catch (error) {
-      // Events also come from timers, where a throw would end the caller's process.
-      listener.abort(error);
-      abort(error);
-    }
-  };
-
-  const controller = new AbortController();
-  const { signal } = controller;
-  setMaxListeners(0, signal);
-  const abort = (reason: unknown): void => controller.abort(reason);
-  const cancel = (): void =>
-    abort(new RowferryError("cancelled", "Stopped before the end.", { hint: "Run the same command again to go on." }));
-  options.signal?.addEventListener("abort", cancel);
-  if (options.signal?.aborted) cancel();
-
+  const control = controlStage(options, hide, log);
+  const { emit, signal, abort } = control;
   const scratchFolder = options.scratchFolder ?? (options.stateless ? temporaryPath() : join(stateFolder, SCRATCH));
   const context = {
     emit,
@@ -130,48 +110,27 @@ export async function withSession<T>(
     credential: options.credential,
   };
   const opened: Connector[] = [];
-  const keep = <C extends Connector>(connector: C): C => (opened.push(connector), connector);
   let destinations: Destination[] = [];
   let goesOn = false;
   try {
     signal.throwIfAborted();
     await rm(scratchFolder, { recursive: true, force: true });
-    const source = keep(asSource(await openSource(plan.source, context)));
-    const connector = keep(await openTarget(plan.target, context));
-    emit({ type: "detail", message: `Opened ${source.identity} and ${connector.identity}` });
-    if (source.identity === connector.identity && isAbsolute(source.identity))
-      throw new RowferryError("usage", `${source.identity} is both the source and the target.`, {
-        hint: "The source is only read. Write to another name.",
-      });
-    refuseForeignSettings(plan, "takes" in connector ? connector.takes : "documents", connector.identity);
-    const schemaMark = options.watchSchema ? await source.changes?.schemaMark() : undefined;
-    const catalog = options.catalog ?? (await source.catalog());
-    const settings = {
-      maxDocumentBytes:
-        plan.target.maxDocumentBytes ??
-        ("takes" in connector ? Infinity : (connector.maxDocumentBytes ?? MAX_DOCUMENT_BYTES)),
-    };
-    const ends = { plan, source, connector, context };
-    const former = await options.formerTables?.({ plan, source, target: connector, settings, stateFolder });
-    const binding = await (former ? bindAround(ends, catalog, former) : bind(ends, catalog));
-    destinations = destinationsOf(binding.jobs);
+    const bound = await openEnds(plan, { ...options, stateFolder }, context, opened);
+    destinations = destinationsOf(bound.jobs);
     const result = await stage({
       plan,
-      source,
-      ...binding,
+      ...bound,
       stateFolder,
       scratchFolder,
       emit,
       signal,
       abort,
-      settings,
       pace: createPace(plan.source, emit, signal),
       context,
-      schemaMark,
       offer: async (question) => (await options.confirm?.(question)) ?? false,
       obtainConsent: (question) => obtainConsent(question, options.confirm, emit),
     });
-    listener.signal.throwIfAborted();
+    control.throwIfListenerFailed();
     return result;
   } catch (thrown) {
     const error = hideInError(explainDiskError(signal.aborted ? signal.reason : thrown, stateFolder), hide);
@@ -180,11 +139,40 @@ export async function withSession<T>(
     log?.({ type: "detail", message: `Ended early: ${detail}` });
     throw error;
   } finally {
-    options.signal?.removeEventListener("abort", cancel);
-    cancel();
+    control.end();
     await Promise.allSettled(opened.map((connector) => connector.close()));
     await Promise.allSettled([rm(scratchFolder, { recursive: true, force: true })]);
     if (!options.stateless && !goesOn) await reportRaised(plan, context, stateFolder, destinations);
     await unlock?.();
   }
+}
+
+/** Opens both connectors and binds the plan to them. Each joins `opened` at once, so that it is closed whatever fails next. */
+async function openEnds(
+  plan: Plan,
+  options: SessionOptions & Pick<Session, "stateFolder">,
+  context: ConnectorContext,
+  opened: Connector[],
+): Promise<Binding & Pick<Session, "source" | "settings" | "schemaMark">> {
+  const keep = <C extends Connector>(connector: C): C => (opened.push(connector), connector);
+  const source = keep(asSource(await openSource(plan.source, context)));
+  const connector = keep(await openTarget(plan.target, context));
+  context.emit({ type: "detail", message: `Opened ${source.identity} and ${connector.identity}` });
+  if (source.identity === connector.identity && isAbsolute(source.identity))
+    throw new RowferryError("usage", `${source.identity} is both the source and the target.`, {
+      hint: "The source is only read. Write to another name.",
+    });
+  refuseForeignSettings(plan, "takes" in connector ? connector.takes : "documents", connector.identity);
+  const schemaMark = options.watchSchema ? await source.changes?.schemaMark() : undefined;
+  const catalog = options.catalog ?? (await source.catalog());
+  const settings = {
+    maxDocumentBytes:
+      plan.target.maxDocumentBytes ??
+      ("takes" in connector ? Infinity : (connector.maxDocumentBytes ?? MAX_DOCUMENT_BYTES)),
+  };
+  const ends = { plan, source, connector, context };
+  const { stateFolder } = options;
+  const former = await options.formerTables?.({ plan, source, target: connector, settings, stateFolder });
+  const binding = await (former ? bindAround(ends, catalog, former) : bind(ends, catalog));
+  return { source, ...binding, settings, schemaMark };
 }

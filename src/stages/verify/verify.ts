@@ -26,8 +26,8 @@ import { compareInFull, type FullRun, sourceMarks } from "./full.js";
 import { startRecording } from "./recording.js";
 import { agreeOnRemoving, agreeOnReshaping, type Damaged, needsRewriting, repairAll } from "./repair.js";
 import type { TableVerdict, VerifyLevel, VerifyResult } from "./result.js";
-import { scannerOf } from "./scan-unit.js";
-import { type Scope, scopeOf, TARGET_READS_AT_ONCE, turnsOf } from "./scope.js";
+import { scannerOf, type VerifyAssignment } from "./scan-unit.js";
+import { type Scope, scopeOf, TARGET_READS_AT_ONCE, type Turns, turnsOf } from "./scope.js";
 import { openStores, type Stores } from "./stores.js";
 import { isSound, verdictOn } from "./verdict.js";
 
@@ -74,7 +74,7 @@ export async function verifySession(
   // The stamp counts towards a document's size, and a repair writes it.
   const pass = namePass();
   const session = stamped(opened, pass);
-  const { jobs, source, target, emit } = session;
+  const { jobs, emit } = session;
   const stores = await openStores(session);
   reportFindings(await checkSource({ ...session, plan: { ...session.plan, write: undefined } }), emit);
   const planDigest = await runKey(session);
@@ -97,19 +97,7 @@ export async function verifySession(
     sourceMark: sourceMarks(session),
   };
   const progress = scopes.flatMap((scope) => scope.progress);
-  const sizes = scopes.flatMap(({ sides }) => sides.map(({ job }) => job.estimatedDocumentBytes));
-  const crew = !sharing
-    ? undefined
-    : await startCrew(session, {
-        assignment: { stage: "verify", pass, folder },
-        perform: scannerOf(scopes),
-        // A row has two sides.
-        bytesLeft: () => 2 * bytesLeftOf(progress, sizes),
-        onLanes(lanes) {
-          turns.sourceReads.concurrency = lanes;
-          turns.targetReads.concurrency = Math.max(TARGET_READS_AT_ONCE, lanes);
-        },
-      });
+  const crew = sharing ? await crewOfScanners(session, scopes, turns, { stage: "verify", pass, folder }) : undefined;
   const verdicts = await withProgress(emit, "verify", progress, () =>
     level === "full"
       ? verifyInFull(
@@ -119,22 +107,31 @@ export async function verifySession(
           shared,
           options.repair === true,
         )
-      : mapContainers(session, scopes, async (scope) => {
-          const tables = await (level === "counts" ? compareCounts(scope) : compareSample(scope, shared, options.ids));
-          for (const [member, table] of scope.progress.entries())
-            Object.assign(table, { state: "done", rows: tables[member].expected });
-          return tables;
-        }),
+      : mapContainers(session, scopes, (scope) => verifyCheaply(scope, level, shared, options.ids)),
   ).finally(() => Promise.all([recording.close(), crew?.close()]));
   // A finished scan is never used again.
   await rm(folder, { recursive: true, force: true });
 
+  return conclude(session, run, { level, startedAt, planDigest, scopes, verdicts, findings: [...found.values()] });
+}
+
+interface Work {
+  readonly level: VerifyLevel;
+  readonly startedAt: Date;
+  readonly planDigest: string;
+  readonly scopes: readonly Scope[];
+  readonly verdicts: readonly (readonly TableVerdict[])[];
+  readonly findings: Finding[];
+}
+
+async function conclude(session: Session, run: RunFolder, work: Work): Promise<VerifyResult> {
+  const { jobs, source, target, emit } = session;
+  const { level, startedAt, planDigest, scopes, verdicts, findings } = work;
   const { tables, load } = await recallLoad(run, verdicts.flat());
   const ok = tables.every(isSound);
   const unit = source.documents ? "document" : "row";
   const verdict = verdictOn(level, tables, unit);
   emit({ type: "detail", message: verdict.join(" ") });
-  const findings = [...found.values()];
   return {
     ok,
     level,
@@ -163,6 +160,38 @@ function levelOf({ ids, repair, level = ids === undefined ? "full" : "sample" }:
   throw new RowferryError("usage", `A repair has to find every difference, which the level ${level} does not.`, {
     hint: "Leave out --level.",
   });
+}
+
+function crewOfScanners(
+  session: Session,
+  scopes: readonly Scope[],
+  turns: Turns,
+  assignment: VerifyAssignment,
+): Promise<Scope["crew"]> {
+  const progress = scopes.flatMap((scope) => scope.progress);
+  const sizes = scopes.flatMap(({ sides }) => sides.map(({ job }) => job.estimatedDocumentBytes));
+  return startCrew(session, {
+    assignment,
+    perform: scannerOf(scopes),
+    // A row has two sides.
+    bytesLeft: () => 2 * bytesLeftOf(progress, sizes),
+    onLanes(lanes) {
+      turns.sourceReads.concurrency = lanes;
+      turns.targetReads.concurrency = Math.max(TARGET_READS_AT_ONCE, lanes);
+    },
+  });
+}
+
+async function verifyCheaply(
+  scope: Scope,
+  level: "counts" | "sample",
+  run: FullRun,
+  ids: VerifyOptions["ids"],
+): Promise<readonly TableVerdict[]> {
+  const tables = await (level === "counts" ? compareCounts(scope) : compareSample(scope, run, ids));
+  for (const [member, table] of scope.progress.entries())
+    Object.assign(table, { state: "done", rows: tables[member].expected });
+  return tables;
 }
 
 async function mapContainers<Item, T>(
