@@ -1,10 +1,9 @@
 /** The stages word their next steps for the command line. These are the page's names for the same things. */
-const WORDINGS: readonly (readonly [RegExp, string])[] = [
+export const WORDINGS: readonly (readonly [RegExp, string])[] = [
   [/To agree without being asked, add --yes\./g, "Start again to be asked anew."],
   [/Run the (same )?command again/g, "Try again"],
   [/run the (same )?command again/g, "try again"],
   [/Add --accept-loss/g, "Accept the loss under Mapping, Settings,"],
-  [/A repair with --write mirror/g, "The repair"],
   [/Add --write /g, "Under Mapping, Settings, choose the write mode "],
   [/with --throughput or in the plan/g, "under Assessment, Cost and time"],
   [
@@ -22,16 +21,16 @@ const WORDINGS: readonly (readonly [RegExp, string])[] = [
   [/Run rowferry (migrate|sync) first, with the same plan or flags and the same --state\./g, "Load it first."],
   [/Run cutover again to look\./g, "Measure again to look."],
   [/: rowferry cutover --confirm throughput/g, ", under Decommission."],
-  [
-    /^drop-approved cannot be confirmed: still open are .*/g,
-    "The drop cannot be approved while other items are still open.",
-  ],
+  [/^.*still open are .*/g, "The drop cannot be approved while other items are still open."],
   [/Give it with --by\./g, "Fill in your name."],
   [/^--repair/g, "A repair"],
   [/--repair/g, "the repair switch"],
   [/^--(every|cron) /g, ""],
   [/as in --cron /g, "as in "],
 ];
+
+/** Advice for a pasted connection string. A form quotes its values by itself. */
+export const ON_QUOTING = / A password that holds ;.*/;
 
 export function inWizardWords(text: string): string {
   return WORDINGS.reduce((worded, [pattern, words]) => worded.replace(pattern, words), text);

@@ -46,11 +46,14 @@ export async function overlappingRuns({ jobs, target, stateFolder }: Session): P
   return overlapping;
 }
 
+/** The target holds something, and the plan has no write mode to say what becomes of it. */
+export class TargetNotEmpty extends RowferryError {}
+
 export async function targetNotEmpty(
   session: Session,
   saved: Pass | undefined,
   occupied: ReadonlySet<string>,
-): Promise<RowferryError> {
+): Promise<TargetNotEmpty> {
   let why = `${session.stateFolder} has no record that this command put them there`;
   if (saved !== undefined) {
     why =
@@ -60,7 +63,7 @@ export async function targetNotEmpty(
   } else if ((await overlappingRuns(session)).length > 0) {
     why = "they were written with another plan or source";
   }
-  return new RowferryError(
+  return new TargetNotEmpty(
     "refused",
     `${session.target.identity} already has ${unitOf(session)}s in ${listNames([...occupied])}, and ${why}.`,
     {

@@ -5,6 +5,7 @@ import type { Operation } from "../../model/operation.js";
 import type { Plan } from "../../model/plan.js";
 import type { Question } from "../consent.js";
 import { ASK_ABOVE_DOLLARS_PER_HOUR } from "../load/agree.js";
+import { TargetNotEmpty } from "../load/choose-pass.js";
 import { migrate } from "../load/migrate.js";
 import type { MigrateResult } from "../load/result.js";
 import type { StageOptions } from "../session.js";
@@ -73,8 +74,7 @@ export async function performOperation(operation: Operation, options: PerformOpt
       cause,
     });
   const result = await loadUnattended(plan, options).catch((error: unknown) => {
-    const isOccupied = plan.write === undefined && error instanceof RowferryError && error.hint?.includes("--write");
-    throw isOccupied ? occupied(error) : error;
+    throw error instanceof TargetNotEmpty ? occupied(error) : error;
   });
   if (result.alreadyDone) throw occupied();
   if (plan.write !== "insert" || totalOf(result.tables, ({ skipped }) => skipped) === 0)

@@ -7,6 +7,7 @@ import { FailureNotice, Notice, Pill } from "../parts/notice.js";
 import { Panel } from "../parts/page.js";
 import { isBusy, useStore } from "../store.js";
 import { useAction } from "../use-call.js";
+import { ON_QUOTING } from "../wording.js";
 import { Fields } from "./fields.js";
 import { KindSelect } from "./kind-select.js";
 
@@ -14,9 +15,8 @@ const USUAL_KINDS: Record<Role, string> = { source: "SQL Server", target: "Cosmo
 
 const reveal = (element: HTMLElement | null): void => void element?.scrollIntoView({ block: "nearest" });
 
-/** A form quotes its values by itself. */
 function withoutQuoting(failure: Failure): Failure {
-  return { ...failure, hint: failure.hint?.replace(/ A password that holds ;.*$/, "") };
+  return { ...failure, hint: failure.hint?.replace(ON_QUOTING, "") };
 }
 
 export function EndCard({ role }: { readonly role: Role }): ReactNode {
