@@ -1,7 +1,16 @@
 import type { FanOut, Sample, SampleLimits } from "../../../model/evidence.js";
 import { type ForeignKey, qualifiedName, type Table } from "../../../model/schema.js";
 import type { Selection } from "../../../model/source.js";
-import { type Taken, takeRows } from "../../relational/take-rows.js";
+import {
+  isCheapToGroup,
+  MOST_CHILDREN,
+  PAGE_BYTES,
+  SAMPLED_PARENTS,
+  sampleOfFirst,
+  sampleSize,
+  type Taken,
+  takeRows,
+} from "../../relational/sampling.js";
 import { isRefusal } from "../failures.js";
 import { columnNamed } from "../key-range.js";
 import { relationOf, runsVerbatim } from "../selection-sql.js";
@@ -10,14 +19,6 @@ import { quoteName, quoteTable } from "../sql.js";
 import { filterCondition } from "../user-text.js";
 import { readSelection } from "./read.js";
 
-const PAGE_BYTES = 8192;
-const TYPICAL_ROW_BYTES = 100;
-/** Grouping a table this small costs nothing. */
-const SMALL_TABLE_ROWS = 50_000;
-const SAMPLED_PARENTS = 1000;
-/** Counting stops here: so many children are too many, whatever their exact number. */
-const MOST_CHILDREN = 2001;
-
 const sampleClause = (share: number): string =>
   `TABLESAMPLE SYSTEM (${Math.max(share * 100, 1e-6).toFixed(6)} PERCENT) REPEATABLE (1)`;
 
@@ -25,17 +26,14 @@ const sampleClause = (share: number): string =>
 export async function sampleSelection(server: Server, selection: Selection, limits: SampleLimits): Promise<Sample> {
   const { table, filter } = selection;
   const columns = selection.columns.map((name) => columnNamed(table, name));
-  const total = table.estimatedRows ?? 0;
-  const rowBytes = (table.estimatedBytes ?? 0) / total || TYPICAL_ROW_BYTES;
-  const wanted = Math.ceil(Math.min(limits.rows, limits.bytes / rowBytes));
-  const most = 2 * wanted + 100;
+  const { total, rowBytes, wanted, most, byPages } = sampleSize(table, limits);
   const select = (prefix: string, from: string, userText: boolean): Promise<Taken> => {
     const text = `${prefix}SELECT TOP (${most}) ${server.selectList("t", columns)} FROM ${from}`;
     const statement = { text, types: columns.map(({ type }) => type) };
     return takeRows(server.rows(statement, { subject: qualifiedName(table), userText, snapshot: true }), most, limits);
   };
 
-  if (table.kind === "table" && total > 1.5 * wanted) {
+  if (byPages) {
     const share = wanted / total;
     const pages = `${quoteTable(table)} ${sampleClause(share)}`;
     const where = filter === undefined ? "" : ` WHERE ${filterCondition(filter)}`;
@@ -54,10 +52,10 @@ export async function sampleSelection(server: Server, selection: Selection, limi
     }
   }
   const relation = runsVerbatim(table) && filter === undefined ? undefined : relationOf(selection, "t");
-  const { batches, count, whole } = await (relation === undefined
+  const first = await (relation === undefined
     ? takeRows(readSelection(server, selection), most, limits)
     : select(relation.prefix, relation.from, relation.userText));
-  return { method: whole ? "all" : "first", batches, population: whole ? count : Math.max(count, total), blockRows: 1 };
+  return sampleOfFirst(first, total);
 }
 
 /** A large table is counted for a few parents, and only where an index makes each count a seek. */
@@ -68,7 +66,7 @@ export async function countChildren(
   parent: Table,
 ): Promise<FanOut | undefined> {
   const own = key.columns.map((name) => `c.${quoteName(name)}`);
-  const small = (child.estimatedRows ?? Infinity) <= SMALL_TABLE_ROWS;
+  const small = isCheapToGroup(child);
   const seeks = child.indexes.some(
     ({ columns, filter, disabled }) => !disabled && filter === undefined && key.columns.includes(columns[0]?.name),
   );
