@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Statistics } from "../../test/standins/cosmos/index.js";
 import { startRowferry } from "../../test/support/cli.js";
 import { type Bench, type Case, higher, lower, type Result } from "../bench.js";
 import { ordersBacpac } from "../data.js";
@@ -25,7 +26,7 @@ type Writer = Awaited<ReturnType<typeof writerTo>>;
  */
 async function steadily(writer: Writer, cosmos: string, rate: number, rows: number) {
   const url = new URL("/_standin/stats", /https?:[^;]+/.exec(cosmos)![0]);
-  const writes = async (): Promise<number> => ((await (await fetch(url)).json()) as any).operations;
+  const writes = async (): Promise<number> => ((await (await fetch(url)).json()) as Statistics).operations;
   const [base, start] = [await writes(), performance.now()];
   const pending: { through: number; count: number; at: number }[] = [];
   const delays: number[] = [];

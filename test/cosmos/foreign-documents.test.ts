@@ -1,3 +1,4 @@
+import { TriggerOperation, TriggerType } from "@azure/cosmos";
 import { expect, test } from "vitest";
 import { byKey, destination, load, open, start, startWithItems } from "./harness.js";
 import { filledStandIn, openSource } from "./source-harness.js";
@@ -66,7 +67,7 @@ test("a blueprint brings the policies and scripts along, and never into the cont
   };
   const { connection, container, client, cosmos } = await filledStandIn([], settings);
   const script = { id: "one", body: "function one() { return 1; }" };
-  const trigger = { ...script, triggerType: "pre", triggerOperation: "all" } as any;
+  const trigger = { ...script, triggerType: TriggerType.Pre, triggerOperation: TriggerOperation.All };
   await container.scripts.storedProcedures.create(script);
   await container.scripts.triggers.create(trigger);
   await container.scripts.userDefinedFunctions.create(script);

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { confirmItem, cutover, migrate, rehearse } from "../../src/index.js";
+import { confirmItem, cutover, migrate, type Plan, rehearse } from "../../src/index.js";
 import { writeShop } from "../../src/demo/shop.js";
 import { savedCutovers } from "../../src/stages/cutover/record.js";
 import { describeWithPostgres } from "../postgres/cluster.ts";
@@ -298,9 +298,9 @@ describeWithPostgres("PostgreSQL", (cluster) => {
     await writeShop(connection);
     const { url, sql } = cluster().database();
     const options = { stateFolder: join(folder, "state"), confirm: async () => true };
-    const plans = ["Product", "Customer"].map((table) => ({
+    const plans = ["Product", "Customer"].map((table): Plan => ({
       source: { connection },
-      target: { connection: url, acceptLoss: ["time-precision", "time-offset"] as any },
+      target: { connection: url, acceptLoss: ["time-precision", "time-offset"] },
       tables: [{ table }],
     }));
     for (const plan of plans) await migrate(plan, options);

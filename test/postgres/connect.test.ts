@@ -77,7 +77,7 @@ describe("connection strings", () => {
         expiresOnTimestamp: Date.now() + lifetimes.shift()!,
       }),
     };
-    const password = entraPassword(parseAddress(`host=${AZURE} user=u`, {}), { credential } as any);
+    const password = entraPassword(parseAddress(`host=${AZURE} user=u`, {}), { credential });
     expect([await password(), await password(), await password()]).toEqual(
       [2, 1, 1].map((n) => `${n} https://ossrdbms-aad.database.windows.net/.default`),
     );

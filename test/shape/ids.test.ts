@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import type { TableDefinition } from "../../src/demo/bacpac-writer.js";
 import { escapeIdPart, idFault, unescapeIdPart } from "../../src/shape/ids.js";
 import { bacpacOf, rowsOf } from "../support/database.js";
 
@@ -52,7 +53,11 @@ test("without a primary key, a unique constraint over NOT NULL columns is the ke
 });
 
 test("without any key, identical rows all arrive, with ids that do not depend on the order of the rows", async () => {
-  const table = (rows: unknown[][]) => ({ name: "T", columns: { N: "int", Note: "nvarchar(9)" }, rows }) as any;
+  const table = (rows: TableDefinition["rows"]): TableDefinition => ({
+    name: "T",
+    columns: { N: "int", Note: "nvarchar(9)" },
+    rows,
+  });
   const rows = rowsOf(3000, (n) => [n % 250, n % 2 ? null : "x"]);
   const [first, second] = [await bacpacOf(table(rows)), await bacpacOf(table(rows.toReversed()))];
   await first.migrate();

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { type TableDefinition, writeBacpac } from "../../src/demo/bacpac-writer.js";
-import { migrate, type Plan, type StageOptions } from "../../src/index.js";
+import { migrate, type MigrateOptions, type Plan } from "../../src/index.js";
 import { readFolder } from "./cli.js";
 import { scratchFolder } from "./scratch.js";
 
@@ -18,7 +18,7 @@ export async function bacpacOf(...tables: TableDefinition[]) {
     out,
     rewrite,
     documents: () => readFolder(out),
-    migrate: (plan: Partial<Plan> = {}, options: StageOptions = {}) =>
+    migrate: (plan: Partial<Plan> = {}, options: MigrateOptions = {}) =>
       migrate(
         { source: { connection: path }, target: { connection: out }, ...plan },
         { stateFolder: join(folder, ".rowferry"), ...options },

@@ -171,7 +171,7 @@ describeWith("Redis", hasRedis && process.platform !== "win32", "a queue on Redi
     const [heard, second] = [listener(), listener()];
     const source = { connection: db.path, maxMegabytesPerSecond: 0.2 };
     const first = helper(queue.url);
-    const loading = db.migrate({ source }, { queue: queue.url, onEvent: heard.onEvent } as any);
+    const loading = db.migrate({ source }, { queue: queue.url, onEvent: heard.onEvent });
     await until(() => expect(heard.rows).toBeGreaterThan(0));
     expect(await first.leave()).toEqual({ ok: true, chunks: 0 });
     await until(() => expect(heard.messages.join()).toMatch(/was stopped\. Trying again/));
@@ -197,7 +197,7 @@ describeWith("Redis", hasRedis && process.platform !== "win32", "a queue on Redi
     const queue = redis.database();
     const db = await bacpacOf(notes(10));
     const heard = listener();
-    const first = db.migrate({}, { queue: queue.url, onEvent: heard.onEvent } as any).catch((error) => error);
+    const first = db.migrate({}, { queue: queue.url, onEvent: heard.onEvent }).catch((error) => error);
     await until(() => expect(heard.messages.join()).toMatch(/Waiting for a worker/));
     const elsewhere = { queue: queue.url, stateFolder: join(db.folder, "second") };
     await expect(db.migrate({}, elsewhere)).rejects.toThrow(/Another coordinator/);
@@ -226,8 +226,8 @@ test.each(["redis", "postgres"])("a %s queue that is down is reported without it
 
 test("what no worker could share is refused before anything is written", async () => {
   const db = await bacpacOf(notes(10));
-  await expect(db.migrate({ target: { connection: "-" } }, { queue: "redis://unused" } as any)).rejects.toThrow(
+  await expect(db.migrate({ target: { connection: "-" } }, { queue: "redis://unused" })).rejects.toThrow(
     /cannot share/,
   );
-  await expect(db.migrate({}, { queue: "amqp://unused" } as any)).rejects.toMatchObject({ code: "usage" });
+  await expect(db.migrate({}, { queue: "amqp://unused" })).rejects.toMatchObject({ code: "usage" });
 });

@@ -27,7 +27,7 @@ async function readPem(path: string | undefined): Promise<string | undefined> {
 }
 
 /** Asked for each new connection, since a token lasts about an hour and a load can last longer. */
-export function entraPassword({ host }: Address, context: ConnectorContext): () => Promise<string> {
+export function entraPassword({ host }: Address, context: Pick<ConnectorContext, "credential">): () => Promise<string> {
   const cloud = /\.(usgovcloudapi\.net|chinacloudapi\.cn)$/i.exec(host)?.[1].toLowerCase() ?? "windows.net";
   const credential = entraCredential(context.credential);
   return renewingToken(async (isRenewal) => {

@@ -148,7 +148,7 @@ export interface PropertyRecord extends OfObject {
   readonly value: string | null;
 }
 
-export const COMMENT = "MS_Description";
+const COMMENT = "MS_Description";
 /** Marks what Management Studio keeps its diagrams in. */
 export const TOOL_SUPPORT = "microsoft_database_tools_support";
 

@@ -12,7 +12,7 @@ import { outlookOf } from "./outlook.js";
 import { resume } from "./resume.js";
 
 /** The follower of a session whose load has finished. Give the session `watchSchema`. */
-export async function followerOf(session: Session, { mend = false } = {}): Promise<Follower> {
+async function followerOf(session: Session, { mend = false } = {}): Promise<Follower> {
   const run = new RunFolder(session.stateFolder, await runKey(session));
   const load = await savedPass(session, run);
   if (load?.finished !== undefined) return resume(session, run, load, await outlookOf(session), mend);

@@ -16,7 +16,7 @@ import type { Scope } from "./scope.js";
 import type { SourceSide } from "./source-side.js";
 import { emptyReckoning, enter } from "./standing.js";
 
-export const SAMPLE_ROWS = 1000;
+const SAMPLE_ROWS = 1000;
 const SAMPLE_SLICES = 8;
 const IDS_AT_ONCE = 50_000;
 

@@ -157,7 +157,8 @@ describe("throughput", () => {
   test("once raised, splits ranges and lifts the floor for good", async () => {
     const { cosmos, container } = await connectToItems();
     const { offer, resource } = await container.readOffer();
-    const set = (offerThroughput: number) => offer!.replace({ ...resource, content: { offerThroughput } } as any);
+    const set = (offerThroughput: number) =>
+      offer!.replace({ ...resource, content: { ...resource!.content!, offerThroughput } });
     expect((await set(100_000)).headers["x-ms-cosmos-min-throughput"]).toBe("1000");
     await expect(set(900)).rejects.toMatchObject(refusal(400));
     await set(1000);

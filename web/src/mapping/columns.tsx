@@ -16,7 +16,7 @@ interface Row {
   readonly unreadable?: string;
 }
 
-export function typeText({ name, length, precision, scale }: SqlType): string {
+function typeText({ name, length, precision, scale }: SqlType): string {
   const size = name === "decimal" ? `${precision},${scale}` : length;
   return size === undefined ? name : `${name}(${size})`;
 }

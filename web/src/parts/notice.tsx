@@ -21,7 +21,7 @@ const ICONS = {
   plain: IconCircleDashed,
 };
 
-export const SEVERITY_TONES: Record<Finding["severity"], Tone> = { blocking: "bad", warning: "warn", info: "info" };
+const SEVERITY_TONES: Record<Finding["severity"], Tone> = { blocking: "bad", warning: "warn", info: "info" };
 
 export function ToneIcon({ tone, label }: { readonly tone: Tone; readonly label?: string }): ReactNode {
   const Icon = ICONS[tone];

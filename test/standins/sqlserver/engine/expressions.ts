@@ -85,7 +85,7 @@ function singleColumn(node: Node, scope: Scope) {
   return query;
 }
 
-export function nextInSequence(sequence: any): bigint {
+function nextInSequence(sequence: any): bigint {
   const next = sequence.last === null ? sequence.start : sequence.last + sequence.increment;
   const exhausted = next > sequence.maximum || next < sequence.minimum;
   if (exhausted && !sequence.cycle)

@@ -104,7 +104,7 @@ export function findCollation(name: string): Collation | undefined {
 }
 
 export const collationNamed = (name: string) => findCollation(name) ?? fail(448, `Invalid collation '${name}'.`);
-export const defaultCollation = collationNamed("SQL_Latin1_General_CP1_CI_AS");
+const defaultCollation = collationNamed("SQL_Latin1_General_CP1_CI_AS");
 export const collationOfWire = (wire: Buffer, otherwise = defaultCollation) =>
   [...known.values()].find((each) => each.wire.equals(wire)) ?? otherwise;
 

@@ -39,7 +39,7 @@ export function rangeCheck(type: SqlType): (value: bigint) => bigint {
 export const overflow = (type: SqlType) =>
   fail(8115, `Arithmetic overflow error converting expression to data type ${type.name}.`);
 
-export function formatScaled(value: bigint, scale: number) {
+function formatScaled(value: bigint, scale: number) {
   const digits = String(abs(value)).padStart(scale + 1, "0");
   return (value < 0n ? "-" : "") + (scale === 0 ? digits : `${digits.slice(0, -scale)}.${digits.slice(-scale)}`);
 }
@@ -114,7 +114,7 @@ function swapGuid(bytes: Buffer) {
     copy.subarray(start, end).reverse();
   return copy;
 }
-export const formatGuid = (bytes: Buffer) =>
+const formatGuid = (bytes: Buffer) =>
   swapGuid(bytes)
     .toString("hex")
     .toUpperCase()
