@@ -11,6 +11,8 @@ export interface ErrorDetails {
   readonly hint?: string;
   /** Trying again, on a new connection, may work. */
   readonly transient?: boolean;
+  /** With `transient`: the server has never answered, so the address may be wrong, and it is tried only for seconds. */
+  readonly unproven?: boolean;
   readonly cause?: unknown;
 }
 
@@ -20,12 +22,14 @@ export class RowferryError extends Error {
   readonly code: ErrorCode;
   readonly hint: string | undefined;
   readonly transient: boolean;
+  readonly unproven: boolean;
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
     super(message, { cause: details.cause });
     this.code = code;
     this.hint = details.hint;
     this.transient = details.transient ?? false;
+    this.unproven = details.unproven ?? false;
   }
 }
 

@@ -58,7 +58,7 @@ test.each([
   expect(server.counters.connections).toBe(1);
 });
 
-test("a host that stays silent, or hangs up, is not tried again", async () => {
+test("a host that stays silent is not tried again, and one that hangs up only for a few seconds", async () => {
   for (const hangUp of [false, true]) {
     let connections = 0;
     const listener = createServer((socket) => {
@@ -70,8 +70,8 @@ test("a host that stays silent, or hangs up, is not tried again", async () => {
     onTestFinished(() => void listener.close());
     const server = `127.0.0.1,${(listener.address() as AddressInfo).port}`;
     const failure = await failureOf(open(`Server=${server};UID=u;PWD=p;Connect Timeout=1`));
-    expect(failure).toMatchObject({ transient: false, message: containing(server), hint: containing("host and port") });
-    expect(connections).toBe(1);
+    expect(failure).toMatchObject({ message: containing(server), hint: containing("host and port") });
+    expect(connections).toBe(hangUp ? 4 : 1);
   }
 });
 

@@ -9,7 +9,7 @@ test.each([
   ["TableEndpoint", "https://storage.azure.com/.default"],
   ["SearchEndpoint", "https://search.azure.com/.default"],
 ])(
-  "%s without a key asks the given credential, and a server that never answered is not retried",
+  "%s without a key asks the given credential, and a server that only hangs up is soon given up",
   async (setting, scope) => {
     const server = createServer((socket) => socket.destroy());
     await once(server.listen(0, "127.0.0.1"), "listening");
@@ -24,7 +24,7 @@ test.each([
     const error = await source.names().catch((thrown) => thrown);
     await source.close();
     expect(asked).toEqual([scope]);
-    expect(error).toMatchObject({ code: "source", transient: false, cause: undefined });
+    expect(error).toMatchObject({ code: "source", unproven: true, cause: undefined });
   },
 );
 

@@ -3,7 +3,7 @@ import { DocumentKeys } from "./document-keys.js";
 import { ContainerGone } from "./failures.js";
 import type { Gateway } from "./gateway/gateway.js";
 import { jsonOf } from "./gateway/http.js";
-import { pause } from "./gateway/pacer.js";
+import { wait } from "../../runtime/retry.js";
 import type { RateController } from "./gateway/rate-controller.js";
 
 export type StoredContainer = ContainerDefinition & Resource;
@@ -146,7 +146,7 @@ export class Container {
         return this.onRangesLoaded?.();
       }
       // In the middle of a split the list can name one child and not yet the other.
-      await pause(patience.failed(`The partitions of ${this.name} do not cover all keys.`), this.#gateway.signal);
+      await wait(patience.failed(`The partitions of ${this.name} do not cover all keys.`), this.#gateway.signal);
     }
   }
 

@@ -4,6 +4,8 @@ import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext, Slice } from "../../model/connector.js";
 import { isTransient, messageOf, RowferryError } from "../../model/errors.js";
 import { loadOptional } from "../../model/optional-package.js";
+import { type RetryContext, withRetries } from "../../runtime/retry.js";
+import { isBrokenLink } from "../broken-link.js";
 import { settingsIn, wrongConnection } from "../stores/connection-settings.js";
 import { parseExact } from "../stores/exact-json.js";
 import { type Bson, BsonReader } from "./bson-reader.js";
@@ -64,8 +66,9 @@ export class Database {
   readonly db: Db;
   readonly #client: MongoClient;
   readonly #role: Role;
+  readonly #context: RetryContext;
 
-  constructor(driver: Driver, client: MongoClient, name: string, role: Role) {
+  constructor(driver: Driver, client: MongoClient, name: string, role: Role, context: RetryContext) {
     const { srvHost, hosts } = client.options;
     const servers =
       srvHost ??
@@ -82,9 +85,14 @@ export class Database {
     this.db = client.db(name);
     this.#client = client;
     this.#role = role;
+    this.#context = context;
   }
 
-  static async open(connection: string, role: Role, context: ConnectorContext): Promise<Database> {
+  static open(connection: string, role: Role, context: ConnectorContext): Promise<Database> {
+    return withRetries(context, "", () => Database.#connect(connection, role, context));
+  }
+
+  static async #connect(connection: string, role: Role, context: ConnectorContext): Promise<Database> {
     const { url, database, options } = parseAddress(connection);
     const driver = await loadOptional("MongoDB", "mongodb", () => import("mongodb"));
     context.signal.throwIfAborted();
@@ -99,7 +107,7 @@ export class Database {
     context.signal.addEventListener("abort", stop);
     try {
       await client.connect();
-      return new Database(driver, client, database, role);
+      return new Database(driver, client, database, role, context);
     } catch (error) {
       await client.close();
       context.signal.throwIfAborted();
@@ -107,6 +115,9 @@ export class Database {
         hint: /auth/i.test(messageOf(error))
           ? "Check the user and password. A user that is kept in another database needs ?authSource=admin."
           : "Check the host, the port, TLS and the firewall.",
+        // While it selects a server, the driver has been trying again itself.
+        transient: error instanceof driver.MongoNetworkError && isBrokenLink(error),
+        unproven: true,
       });
     } finally {
       context.signal.removeEventListener("abort", stop);
@@ -129,12 +140,15 @@ export class Database {
     return new RowferryError(this.#role, `MongoDB: ${error.message}`, { transient, hint, cause: error });
   }
 
-  async ask<T>(question: () => Promise<T>): Promise<T> {
-    try {
-      return await question();
-    } catch (error) {
-      throw this.failure(error);
-    }
+  /** `question` must be safe to repeat. */
+  ask<T>(question: () => Promise<T>, subject = ""): Promise<T> {
+    return withRetries(this.#context, subject, async () => {
+      try {
+        return await question();
+      } catch (error) {
+        throw this.failure(error);
+      }
+    });
   }
 
   collection(name: string): Collection {

@@ -6,7 +6,6 @@ import { formatCount } from "../../model/format.js";
 import { listNames } from "../../model/nearest.js";
 import type { TargetSettings } from "../../model/plan.js";
 import type { Destination } from "../../model/target.js";
-import { withRetries } from "../../runtime/retry.js";
 import { kindOf, type TypeTree, typeTreeOf } from "../stores/column-kinds.js";
 import { type Fields, nameIn, parseExact } from "../stores/exact-json.js";
 import { freeName, type Members } from "../stores/members.js";
@@ -66,7 +65,7 @@ export class MongoShelf implements Shelf<Item> {
   }
 
   #ask<T>(question: () => Promise<T>): Promise<T> {
-    return withRetries(this.#context, this.name, () => this.#database.ask(question));
+    return this.#database.ask(question, this.name);
   }
 
   ownKey(document: Fields): string | undefined {

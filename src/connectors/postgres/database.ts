@@ -4,6 +4,7 @@ import pg from "pg";
 import type { ConnectorContext } from "../../model/connector.js";
 import type { RowferryError } from "../../model/errors.js";
 import { inPortions } from "../../model/lists.js";
+import { type RetryContext, transact, withRetries } from "../../runtime/retry.js";
 import { type Address, isThisMachine } from "./address.js";
 import { explain, serverError } from "./failures.js";
 import { entraPassword, tlsAttempts } from "./sign-in.js";
@@ -23,13 +24,13 @@ export class Database {
   readonly connections: number;
   readonly #pool: pg.Pool;
   readonly #newClient: () => pg.Client;
-  readonly #signal: AbortSignal;
+  readonly #context: RetryContext;
   readonly #busy = new Set<pg.PoolClient>();
 
-  private constructor(identity: string, config: pg.ClientConfig, connections: number, signal: AbortSignal) {
+  private constructor(identity: string, config: pg.ClientConfig, connections: number, context: RetryContext) {
     this.identity = identity;
     this.connections = connections;
-    this.#signal = signal;
+    this.#context = context;
     // The pool would apply the time limit also to the wait for a turn.
     const Client = class extends pg.Client {
       constructor() {
@@ -45,10 +46,14 @@ export class Database {
       .on("error", () => undefined)
       .on("acquire", (client) => this.#busy.add(client))
       .on("release", (_, client) => this.#busy.delete(client));
-    signal.addEventListener("abort", () => this.#cutOff());
+    context.signal.addEventListener("abort", () => this.#cutOff());
   }
 
-  static async open(address: Address, connections: number, context: ConnectorContext): Promise<Database> {
+  static open(address: Address, connections: number, context: ConnectorContext): Promise<Database> {
+    return withRetries(context, "", () => Database.#connect(address, connections, context));
+  }
+
+  static async #connect(address: Address, connections: number, context: ConnectorContext): Promise<Database> {
     const { host, port, user, database, options } = address;
     const identity = `postgres://${isThisMachine(host) ? "localhost" : host.toLowerCase()}:${port}/${database}`;
     const password = address.entra ? entraPassword(address, context) : address.password;
@@ -70,7 +75,7 @@ export class Database {
         application_name: address.applicationName,
         ...limits,
       };
-      const opened = new Database(identity, config, connections, context.signal);
+      const opened = new Database(identity, config, connections, context);
       try {
         (await opened.#pool.connect()).release();
         return opened;
@@ -93,20 +98,29 @@ export class Database {
       () => this.#overfull,
       new Watchdog(socketOf(client), this.#newClient),
     );
-    if (this.#signal.aborted) transaction.discard();
-    this.#signal.throwIfAborted();
+    if (this.#context.signal.aborted) transaction.discard();
+    this.#context.signal.throwIfAborted();
     return transaction;
   }
 
-  async transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    const transaction = await this.begin();
-    try {
-      const result = await work(transaction);
-      await transaction.commit();
-      return result;
-    } finally {
-      transaction.discard();
-    }
+  /** It is repeated after a transient failure, unless that is of its commit. */
+  transaction<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    return transact(
+      this.#context,
+      () => this.begin(),
+      work,
+      (transaction) => transaction.commit(),
+    );
+  }
+
+  /** A transaction that may be committed twice, as one that only reads. */
+  repeatable<T>(work: (transaction: Transaction) => Promise<T>): Promise<T> {
+    return withRetries(this.#context, "", () => this.transaction(work));
+  }
+
+  /** The same for `query`. */
+  ask<Row extends object>(sql: string, values?: readonly unknown[]): Promise<Row[]> {
+    return withRetries(this.#context, "", () => (values ? this.query<Row>(sql, values) : this.atOnce<Row>(sql)));
   }
 
   query<Row extends object>(sql: string, values?: readonly unknown[]): Promise<Row[]> {
@@ -123,7 +137,7 @@ export class Database {
   async resize(connections: number): Promise<void> {
     const pool = this.#pool;
     pool.options.max = connections;
-    while (this.#overfull && !this.#signal.aborted) {
+    while (this.#overfull && !this.#context.signal.aborted) {
       if (pool.idleCount > 0 && pool.waitingCount === 0) (await pool.connect()).release(true);
       else await sleep(RESIZE_CHECK_MS);
     }

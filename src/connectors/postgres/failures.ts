@@ -1,9 +1,12 @@
 import pg from "pg";
 import { messageOf, RowferryError } from "../../model/errors.js";
+import { isBrokenLink } from "../broken-link.js";
 import { BOOKKEEPING_SCHEMA as OURS } from "./names.js";
 
 /** Lost connections, deadlocks, too many connections, and a server that is stopping or starting. */
 const TRANSIENT_STATES = /^(08(?!P01)|40|53300|55P03|57P0[1235])/;
+
+const STARTING = "57P03";
 
 const HINTS: Partial<Record<string, string>> = {
   "28P01": "Check the user and the password.",
@@ -28,7 +31,7 @@ export function describeServerError({ message, detail }: pg.DatabaseError): stri
   return `${message}.${detail === undefined ? "" : ` ${detail.slice(0, 300)}`}`;
 }
 
-/** For what the driver throws. Before `connected`, a wrong address is likelier than an outage, so nothing is retried. */
+/** For what the driver throws. Before `connected`, a wrong address is likelier than an outage, so little is retried. */
 export function explain(error: unknown, identity: string, connected: boolean): RowferryError {
   if (error instanceof RowferryError) return error;
   const server = serverError(error);
@@ -38,14 +41,15 @@ export function explain(error: unknown, identity: string, connected: boolean): R
     const hint = state === "42501" && server.message.endsWith(`schema ${OURS}`) ? SHARE_BOOKKEEPING : HINTS[state];
     return new RowferryError("target", `${identity}: ${describeServerError(server)}`, {
       hint: wantsTls ? "The server may take only TLS connections: leave sslmode=disable out." : (hint ?? server.hint),
-      transient: connected && TRANSIENT_STATES.test(state),
+      transient: TRANSIENT_STATES.test(state),
+      unproven: !connected && state !== STARTING,
       cause: server,
     });
   }
   const code = (error as NodeJS.ErrnoException).code ?? "";
   const reason = messageOf(error) || code;
   const fail = (message: string, hint: string, transient = false): RowferryError =>
-    new RowferryError("target", message, { hint, transient });
+    new RowferryError("target", message, { hint, transient, unproven: !connected });
   if (/does not support SSL/.test(reason))
     return fail(
       `${identity} does not offer TLS.`,
@@ -63,5 +67,6 @@ export function explain(error: unknown, identity: string, connected: boolean): R
     : fail(
         `Cannot reach ${identity}: ${reason}.`,
         "Check the host and the port, that the server runs, and that its firewall admits this machine.",
+        isBrokenLink(error),
       );
 }

@@ -1,4 +1,5 @@
 import { messageOf, RowferryError } from "../../model/errors.js";
+import { isBrokenLink } from "../broken-link.js";
 import { describeServer, type ServerAddress } from "./connection-string.js";
 import { quoteName } from "./sql.js";
 
@@ -79,8 +80,8 @@ const STRICT_CERTIFICATE_HINT =
 /** Until one sign-in has worked, a silent host or an unknown database is a mistake. Afterwards it is an outage. */
 export function connectFailure(error: unknown, address: ServerAddress, workedBefore: boolean): RowferryError {
   if (error instanceof RowferryError) return error;
-  const fail = (what: string, hint: string, transient = false): RowferryError =>
-    new RowferryError("source", `${what}: ${sentence(error)}`, { hint, transient });
+  const fail = (what: string, hint: string, transient = false, unproven = false): RowferryError =>
+    new RowferryError("source", `${what}: ${sentence(error)}`, { hint, transient, unproven });
   const server = `SQL Server at ${describeServer(address)}`;
 
   if (!(error instanceof ServerError)) {
@@ -89,7 +90,8 @@ export function connectFailure(error: unknown, address: ServerAddress, workedBef
       const hint = address.encrypt === "strict" ? STRICT_CERTIFICATE_HINT : LINK_HINTS[stage];
       return fail(`The certificate of ${server} is not trusted`, hint);
     }
-    return fail(`Could not connect to ${server}`, LINK_HINTS[stage], workedBefore && stage !== "no-tls");
+    const transient = stage !== "no-tls" && (workedBefore || isBrokenLink(error));
+    return fail(`Could not connect to ${server}`, LINK_HINTS[stage], transient, !workedBefore);
   }
   if (TRANSIENT.has(error.number)) return fail(`${server} is not available`, "Try again in a few minutes.", true);
   if (CANNOT_OPEN_DATABASE.includes(error.number)) {

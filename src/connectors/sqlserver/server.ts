@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { ConnectorContext } from "../../model/connector.js";
-import { isTransient, RowferryError } from "../../model/errors.js";
+import { RowferryError } from "../../model/errors.js";
 import type { Emit } from "../../model/events.js";
 import type { Column } from "../../model/schema.js";
+import { type Pacing, RECONNECTING, type RetryContext, withRetries } from "../../runtime/retry.js";
 import type { ServerAddress } from "./connection-string.js";
 import { connectFailure, isRefusal, serverErrorNumber, statementFailure } from "./failures.js";
 import { Pool } from "./pool.js";
@@ -48,10 +48,6 @@ const MANAGED_INSTANCE = 8;
 const AZURE_EDITIONS = [5, MANAGED_INSTANCE, 12];
 /** A memory-optimised table, or another database that does not allow it. */
 const NO_SNAPSHOT_HERE = [41332, 3952];
-
-const FIRST_PAUSE_MS = 250;
-const LONGEST_PAUSE_MS = 20_000;
-const PATIENCE_MS = 120_000;
 
 /** Runs statements on one database. Every failure leaves here as a `RowferryError`. */
 export class Server {
@@ -142,7 +138,18 @@ export class Server {
 
   /** A small result as objects, whose values have their JSON forms. Transient failures are retried. */
   async records<Row>(statement: Statement, options: RunOptions): Promise<Row[]> {
-    return this.#patiently(() => recordsOf<Row>(this.rows(statement, options)));
+    return this.retried(() => recordsOf<Row>(this.rows(statement, options)));
+  }
+
+  /** `attempt` must be safe to repeat. */
+  retried<Result>(attempt: () => Promise<Result>, pacing?: Pacing): Promise<Result> {
+    return withRetries(this.retryContext, "", attempt, pacing).catch((error: unknown) =>
+      Promise.reject(this.#signal.aborted ? cancelled() : error),
+    );
+  }
+
+  get retryContext(): RetryContext {
+    return { emit: this.emit, signal: this.#signal };
   }
 
   /** As `records`, but undefined where the server lacks the view or this login the right. */
@@ -197,32 +204,18 @@ export class Server {
       : error;
   }
 
-  async #connect(): Promise<Session> {
-    return this.#patiently(async () => {
+  #connect(): Promise<Session> {
+    const attempt = async (): Promise<Session> => {
       try {
         const session = await unlessAborted(this.driver.connect(this.#signal), this.#signal);
         this.#signedIn = true;
         return session;
       } catch (error) {
-        throw this.#signal.aborted ? cancelled() : this.#inRole(connectFailure(error, this.#address, this.#signedIn));
+        throw this.#inRole(connectFailure(error, this.#address, this.#signedIn));
       }
-    });
-  }
-
-  async #patiently<Result>(attempt: () => Promise<Result>): Promise<Result> {
-    const deadline = Date.now() + PATIENCE_MS;
-    for (let pause = FIRST_PAUSE_MS; ; pause = Math.min(2 * pause, LONGEST_PAUSE_MS)) {
-      try {
-        return await attempt();
-      } catch (error) {
-        if (!isTransient(error) || Date.now() > deadline) throw error;
-        const message = `${error.message} Trying again.`;
-        this.emit(
-          pause === 8 * FIRST_PAUSE_MS ? { type: "notice", level: "warning", message } : { type: "detail", message },
-        );
-        await sleep(pause, undefined, { signal: this.#signal }).catch(() => Promise.reject(cancelled()));
-      }
-    }
+    };
+    // Until the server is open, the first statement has the only retries.
+    return this.#facts === undefined ? attempt() : this.retried(attempt, RECONNECTING);
   }
 }
 

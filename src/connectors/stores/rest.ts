@@ -12,6 +12,7 @@ import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext } from "../../model/connector.js";
 import { messageOf, RowferryError } from "../../model/errors.js";
 import { withRetries } from "../../runtime/retry.js";
+import { isBrokenLink } from "../broken-link.js";
 
 const TRANSIENT = new Set([408, 429, 500, 502, 503, 504]);
 const TIMEOUT_MS = 120_000;
@@ -52,7 +53,7 @@ export function reasonIn(text: string): string {
   return words.split("\n")[0].replace(/^\d+:/, "").trim().slice(0, 500);
 }
 
-/** Sends ready-made bodies to an Azure service. Until it has answered once, a failure is final: the address may be wrong. */
+/** Sends ready-made bodies to an Azure service. Until it has answered once, only a broken connection is tried again. */
 export class Rest {
   readonly #service: Service;
   readonly #role: Role;
@@ -132,7 +133,8 @@ export class Rest {
           : messageOf(error).split("\n")[0].replace(/\?\S*/g, "");
         throw new RowferryError(this.#role, `Could not reach ${product} at ${endpoint.host}: ${words}`, {
           hint: "Check the address, the network and the sign-in.",
-          transient: this.#reached,
+          transient: this.#reached || isBrokenLink(error),
+          unproven: !this.#reached,
         });
       });
     this.#reached = true;

@@ -116,7 +116,9 @@ export async function repairAll(
       group.add(limit(async () => (session.signal.throwIfAborted(), done.set(each, await repair(each, deleting)))));
     await group.settled();
   }
-  if (damaged.length > 0) reportFindings((await session.target.rows?.finalise())?.findings ?? [], session.emit);
+  const { rows } = session.target;
+  if (damaged.length > 0 && rows !== undefined)
+    reportFindings((await withRetries(session, rows.identity, () => rows.finalise())).findings, session.emit);
   return done;
 }
 

@@ -4,13 +4,14 @@ import type { ConnectorContext } from "../../../model/connector.js";
 import { isTransient, RowferryError } from "../../../model/errors.js";
 import type { Emit } from "../../../model/events.js";
 import type { Regions } from "../../../model/prices.js";
+import { eagerly, Patience, wait, withRetries } from "../../../runtime/retry.js";
+import { isBrokenLink } from "../../broken-link.js";
 import { isLoopback } from "../../proxy.js";
 import type { CosmosAddress } from "../connection-string.js";
 import { cancelled, explanation, isPassing, networkFailure, refusal, regionMoved, statusText } from "../failures.js";
 import { type Authorizer, EntraAuthorizer, keyAuthorizer } from "./authorization.js";
 import { exchange, jsonOf, openConnections, type Reply, type Request } from "./http.js";
-import { Pacer, pause } from "./pacer.js";
-import { Patience } from "./patience.js";
+import { Pacer } from "./pacer.js";
 import type { RateController } from "./rate-controller.js";
 import { SESSION_HEADER, Sessions } from "./sessions.js";
 
@@ -83,17 +84,24 @@ export class Gateway {
     return this.#stop.signal;
   }
 
-  /** The first contact. What fails here is most likely a mistake, so it is reported at once. */
+  /** The first contact. What fails here is most likely a mistake, so only a broken connection is tried again. */
   async connect(): Promise<void> {
     this.signal.throwIfAborted();
     const stopped = once(this.signal, "abort").then(() => this.signal.throwIfAborted());
     // Signing in can take its time, and is not counted against the account.
     await Promise.race([this.#authorizer.authorize("GET", "/", ""), stopped]);
     const done = new AbortController();
-    const silence = pause(FIRST_CONTACT_MS, done.signal).then(() => {
+    const silence = wait(FIRST_CONTACT_MS, done.signal).then(() => {
       throw networkFailure(this.#origin, new Error(`no answer within ${FIRST_CONTACT_MS / 1000} s`));
     });
-    await Promise.race([this.#readAccount(FIRST_CONTACT_ATTEMPTS), silence]).finally(() => done.abort());
+    const reading = withRetries(this, "", () =>
+      this.#readAccount(FIRST_CONTACT_ATTEMPTS).catch((error: unknown) => {
+        if (!isTransient(error)) throw error;
+        const { code, message, hint, cause } = error;
+        throw new RowferryError(code, message, { hint, cause, transient: isBrokenLink(cause), unproven: true });
+      }),
+    );
+    await Promise.race([reading, silence]).finally(() => done.abort());
   }
 
   /** Takes only this part of the cap. */
@@ -102,7 +110,7 @@ export class Gateway {
   }
 
   patience(): Patience {
-    return new Patience(this.#patienceMs, this.emit);
+    return new Patience(this.emit, eagerly(this.#patienceMs));
   }
 
   /** Waits until both the partition and the cap have room for a request. */
@@ -144,14 +152,14 @@ export class Gateway {
         reply = await this.send(request, true);
       } catch (error) {
         if (!isTransient(error)) throw error;
-        await pause(patience.failed(error.message), this.signal);
+        await wait(patience.failed(error.message), this.signal);
         continue;
       }
       if (payment) this.settle(payment, reply.charge);
       if (!isPassing(reply)) return reply;
-      const wait = patience.failed(`Cosmos DB answers with ${statusText(reply)}.`);
+      const waitMs = patience.failed(`Cosmos DB answers with ${statusText(reply)}.`);
       if (reply.status === 429) payment?.controller.throttled(reply.retryAfterMs, sentAt);
-      await pause(reply.retryAfterMs || wait, this.signal);
+      await wait(reply.retryAfterMs || waitMs, this.signal);
     }
   }
 
@@ -184,7 +192,7 @@ export class Gateway {
 
   async #shutDown(): Promise<void> {
     this.#release();
-    if (this.#step) await Promise.race([this.#step, pause(FINISH_STEP_MS, this.signal)]);
+    if (this.#step) await Promise.race([this.#step, wait(FINISH_STEP_MS, this.signal)]);
     this.#stop.abort(cancelled());
     await this.#connections.destroy();
   }
@@ -203,7 +211,7 @@ export class Gateway {
   async #readAccount(attempts: number): Promise<void> {
     const reply = await this.#exchange(this.endpoint.origin, { method: "GET", path: "/" });
     if (isPassing(reply) && attempts > 1) {
-      await pause(reply.retryAfterMs || 200, this.signal);
+      await wait(reply.retryAfterMs || 200, this.signal);
       return this.#readAccount(attempts - 1);
     }
     if (reply.status === 401 || reply.status === 403 || isPassing(reply)) throw this.refusal(reply);

@@ -1,9 +1,4 @@
-import { setTimeout as sleep } from "node:timers/promises";
-
-/** Rejects with the signal's own reason. */
-export async function pause(ms: number, signal: AbortSignal): Promise<void> {
-  await sleep(ms, undefined, { signal }).catch(() => signal.throwIfAborted());
-}
+import { wait } from "../../../runtime/retry.js";
 
 // A long wait is taken in steps, since a refund or a new rate may shorten it.
 const LONGEST_STEP_MS = 100;
@@ -34,7 +29,7 @@ export class Pacer {
     if (this.#waiting === 0 && this.#delay() <= 0) return void this.#spend(units);
     this.#waiting++;
     return (this.#line = this.#line.then(async () => {
-      while (this.#delay() > 0) await pause(Math.min(Math.ceil(this.#delay()), LONGEST_STEP_MS), signal);
+      while (this.#delay() > 0) await wait(Math.min(Math.ceil(this.#delay()), LONGEST_STEP_MS), signal);
       this.#spend(units);
       this.#waiting--;
     }));

@@ -7,7 +7,7 @@ import { ALL_KEYS, type Container, type Span } from "../container.js";
 import { statusText } from "../failures.js";
 import type { Gateway } from "../gateway/gateway.js";
 import type { Reply } from "../gateway/http.js";
-import { pause } from "../gateway/pacer.js";
+import { wait } from "../../../runtime/retry.js";
 import type { KeyScope } from "./key-scope.js";
 import { addressOf, unreadablePage } from "./queries.js";
 import { documentsOf } from "./reply-rows.js";
@@ -110,7 +110,7 @@ export class CosmosChangeFeed implements ChangeFeed {
         return { cursor: { ...span, etag }, heirs: span.max < from.max ? [{ ...from, min: span.max }] : [], reply };
       }
       if (reply.status !== 410) throw gateway.refusal(reply);
-      await pause(patience.failed(`Cosmos DB answers with ${statusText(reply)}.`), gateway.signal);
+      await wait(patience.failed(`Cosmos DB answers with ${statusText(reply)}.`), gateway.signal);
       await this.#container.reload();
     }
   }

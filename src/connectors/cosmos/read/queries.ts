@@ -8,8 +8,7 @@ import { pathSteps } from "../../../values/json-scan.js";
 import { ALL_KEYS, type Container, type Range, type Span } from "../container.js";
 import { statusText } from "../failures.js";
 import type { Gateway } from "../gateway/gateway.js";
-import { pause } from "../gateway/pacer.js";
-import type { Patience } from "../gateway/patience.js";
+import { type Patience, wait } from "../../../runtime/retry.js";
 import { RANGE_HEADER, SESSION_HEADER } from "../gateway/sessions.js";
 import { KEY_HEADER, type KeyScope } from "./key-scope.js";
 import { documentsOf, type Rows } from "./reply-rows.js";
@@ -196,7 +195,7 @@ export class Queries {
       const request = { method: "POST", path: this.#container.documentsPath, headers, body };
       const reply = await gateway.request(request, { units, controller });
       if (reply.status === 410) {
-        await pause(patience.failed(`Cosmos DB answers with ${statusText(reply)}.`), gateway.signal);
+        await wait(patience.failed(`Cosmos DB answers with ${statusText(reply)}.`), gateway.signal);
         await this.#container.reload();
         // A partition's continuation holds for each of its heirs.
         return yield* this.#overSpan(span, query, continuation, patience);

@@ -1,7 +1,7 @@
 import { giveBack, keepForGood } from "../../../values/spare-buffers.js";
 import type { Container, Range } from "../container.js";
 import type { Gateway, Payment } from "../gateway/gateway.js";
-import type { Patience } from "../gateway/patience.js";
+import type { Patience } from "../../../runtime/retry.js";
 import { type FollowUp, Verdict } from "./answers.js";
 import type { Backlog } from "./backlog.js";
 import { sendBatch } from "./bulk-request.js";

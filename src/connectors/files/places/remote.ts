@@ -1,7 +1,8 @@
 import type { Role } from "../../../model/connection-form.js";
 import type { ConnectorContext } from "../../../model/connector.js";
-import { isTransient, messageOf, RowferryError } from "../../../model/errors.js";
+import { messageOf, RowferryError } from "../../../model/errors.js";
 import { withRetries } from "../../../runtime/retry.js";
+import { isBrokenLink } from "../../broken-link.js";
 import type { ByteSpan, StoredFile } from "../place.js";
 
 const PIECE_BYTES = 256 * 1024;
@@ -9,9 +10,6 @@ const PIECE_BYTES = 256 * 1024;
 const ANSWER_SECONDS = 600;
 const SILENCE_SECONDS = 120;
 const BUSY_STATUS = new Set([408, 429, 500, 502, 503, 504]);
-/** The server was there, and the connection broke. */
-const BROKEN =
-  /^(ECONNRESET|EPIPE|ECONNABORTED|ERR_STREAM_PREMATURE_CLOSE|UND_ERR_(SOCKET|RES_CONTENT_LENGTH_MISMATCH))$/;
 
 export interface Entry {
   readonly path: string;
@@ -162,16 +160,8 @@ export class Remote {
     }
   }
 
-  async #retried<T>(attempt: () => Promise<T>): Promise<T> {
-    const { signal } = this.#closing;
-    try {
-      return await withRetries({ emit: this.#context.emit, signal }, "", attempt);
-    } catch (error) {
-      signal.throwIfAborted();
-      // The callers' own retries would multiply these.
-      if (isTransient(error)) throw new RowferryError(error.code, error.message, { hint: error.hint });
-      throw error;
-    }
+  #retried<T>(attempt: () => Promise<T>): Promise<T> {
+    return withRetries({ emit: this.#context.emit, signal: this.#closing.signal }, "", attempt);
   }
 
   async #within<T>(seconds: number, path: string, control: AbortController, work: () => Promise<T>): Promise<T> {
@@ -204,7 +194,7 @@ export class Remote {
       const reason = (messageOf(error).split("\n")[0] || code).replace(/\S*(:\/\/|\?)\S+/g, "(an address)");
       return new RowferryError(this.#role, `Cannot reach ${shown}: ${reason.replace(/\.$/, "")}.`, {
         hint: "Check the address and the network. For a private certificate authority, set NODE_EXTRA_CA_CERTS.",
-        transient: this.#reached || BROKEN.test(code),
+        transient: this.#reached || isBrokenLink(error),
       });
     }
     const { status, code = "" } = refusal;

@@ -1,5 +1,6 @@
 import type pg from "pg";
 import { RowferryError } from "../../../model/errors.js";
+import { rephrased } from "../../../runtime/retry.js";
 import type { Database } from "../database.js";
 import { serverError } from "../failures.js";
 import { SPELLING } from "../spelling.js";
@@ -23,7 +24,7 @@ export class Reader {
 
   async transaction<T>(subject: string, work: (transaction: Transaction) => Promise<T>): Promise<T> {
     try {
-      return await this.#database.transaction(async (transaction) => {
+      return await this.#database.repeatable(async (transaction) => {
         await transaction.query(this.#setUp);
         const result = await work(transaction);
         await transaction.query(UNDO);
@@ -74,12 +75,15 @@ export const isRefusal = (error: unknown): error is RowferryError =>
 export function asSourceError(error: unknown, subject?: string): unknown {
   if (!(error instanceof RowferryError) || error.code !== "target") return error;
   const { message, transient, cause } = error;
-  if (subject === undefined) return new RowferryError("source", message, error);
+  if (subject === undefined) return rephrased(error, new RowferryError("source", message, error));
   const hint = isRefusal(error) ? "Try the same table, query or filter in psql, as the same role." : undefined;
   const from = serverError(error) === undefined ? "." : " from";
-  return new RowferryError("source", `Could not read ${subject}${from} ${message}`, {
-    hint: hint ?? "Run the same command again once the server is available.",
-    transient,
-    cause,
-  });
+  return rephrased(
+    error,
+    new RowferryError("source", `Could not read ${subject}${from} ${message}`, {
+      hint: hint ?? "Run the same command again once the server is available.",
+      transient,
+      cause,
+    }),
+  );
 }

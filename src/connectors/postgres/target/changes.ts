@@ -14,8 +14,8 @@ import { hasKeyIn } from "./read-back.js";
 const POSITIONS = `CREATE TABLE IF NOT EXISTS ${OURS}.positions (pass text REFERENCES ${OURS}.passes ON DELETE CASCADE, name text, position text NOT NULL, PRIMARY KEY (pass, name))`;
 
 export async function savedPositions(database: Database, passId: string): Promise<Map<string, Json>> {
-  await database.query(POSITIONS);
-  const rows = await database.query<{ name: string; position: string }>(
+  await database.ask(POSITIONS);
+  const rows = await database.ask<{ name: string; position: string }>(
     `SELECT name, position FROM ${OURS}.positions WHERE pass = $1`,
     [passId],
   );
@@ -87,7 +87,7 @@ export async function enforceOnlyKeys(database: Database, mapping: Mapping): Pro
     existing.foreignKeys.filter(({ child, parent, movable }) => movable && (isSynced(child) || isSynced(parent))),
   );
   const ours = present.filter((layout) => layout.existing?.made?.source === layout.source);
-  await database.query(`UPDATE ${OURS}.tables SET finalised = false WHERE relation = ANY ($1::regclass[])`, [
+  await database.ask(`UPDATE ${OURS}.tables SET finalised = false WHERE relation = ANY ($1::regclass[])`, [
     ours.map(({ quoted }) => quoted),
   ]);
   const layouts = mapping.layouts.map((layout) => ({ ...layout, unfinished: ours.includes(layout) }));
@@ -98,5 +98,5 @@ export async function enforceOnlyKeys(database: Database, mapping: Mapping): Pro
   for (const statement of bare.flatMap(removeRepeats)) await database.query(statement);
   const indexes = steps.filter(({ phase, undo }) => (phase === "key" || phase === "index") && undo === undefined);
   await new Finaliser(database, mapping).addAll(indexes);
-  for (const { quoted, key } of bare) if (key !== undefined) await database.query(`ANALYZE ${quoted}`);
+  for (const { quoted, key } of bare) if (key !== undefined) await database.ask(`ANALYZE ${quoted}`);
 }

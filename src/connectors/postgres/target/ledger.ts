@@ -27,7 +27,7 @@ export async function withRows(database: Database, layouts: readonly Layout[]): 
   const found: Layout[] = [];
   for (const group of inGroups(layouts)) {
     const tests = group.map(({ quoted }) => `EXISTS (SELECT FROM ${quoted})`);
-    const [{ held }] = await database.atOnce<{ held: boolean[] }>(`SELECT ARRAY[${tests.join(", ")}] AS held`);
+    const [{ held }] = await database.ask<{ held: boolean[] }>(`SELECT ARRAY[${tests.join(", ")}] AS held`);
     found.push(...group.filter((_, index) => held[index]));
   }
   return found;
@@ -53,7 +53,7 @@ export class PostgresLedger implements Ledger {
 
   async read(runKey: string): Promise<Json[] | undefined> {
     if (!this.#mapping().existing.hasBookkeeping) return undefined;
-    const [pass] = await this.#database.query<{ header: string; records: string[] }>(
+    const [pass] = await this.#database.ask<{ header: string; records: string[] }>(
       `SELECT header, ARRAY(SELECT record FROM ${OURS}.records WHERE pass = id) AS records FROM ${OURS}.passes WHERE run = $1`,
       [runKey],
     );
@@ -61,7 +61,7 @@ export class PostgresLedger implements Ledger {
   }
 
   forget(): Promise<void> {
-    return this.#database.transaction(async (transaction) => {
+    return this.#database.repeatable(async (transaction) => {
       await ensureBookkeeping(transaction);
       await transaction.query(`DELETE FROM ${OURS}.passes WHERE tables && $1`, [this.#tableNames()]);
       await transaction.query(dropIncoming(this.#mapping().layouts));
@@ -89,7 +89,7 @@ export class PostgresLedger implements Ledger {
 
   rejections(passId: string, job: number): AsyncIterable<Rejection[]> {
     return pagedRejections((after, most) =>
-      this.#database.query<RejectGroup>(
+      this.#database.ask<RejectGroup>(
         `SELECT position AS place, rejections FROM ${OURS}.rejects WHERE pass = $1 AND job = $2 AND position > $3 ORDER BY position LIMIT ${most}`,
         [passId, job, after],
       ),

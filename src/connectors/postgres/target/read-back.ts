@@ -74,7 +74,7 @@ function readingOf(
 /** Ranges of pages. A table without a key is one slice, because its equal rows must meet. */
 export async function splitTable(database: Database, layout: Layout, version: number): Promise<Slice[]> {
   if (layout.key === undefined || version < TID_RANGES_FROM) return [{ bounds: [0, null] }];
-  const [{ pages }] = await database.atOnce<{ pages: string }>(
+  const [{ pages }] = await database.ask<{ pages: string }>(
     `SELECT pg_relation_size(${quoteText(layout.quoted)}) / current_setting('block_size')::int AS pages`,
   );
   const count = Math.max(1, Math.ceil(Number(pages) / PAGES_PER_SLICE));

@@ -69,7 +69,7 @@ export class PostgresTarget implements TableTarget {
   }
 
   async place(requests: readonly TableRequest[], catalog: Catalog, plan: Plan): Promise<Placement[]> {
-    this.#mapping = mapTables(requests, catalog, plan, await this.#database.transaction(readExisting));
+    this.#mapping = mapTables(requests, catalog, plan, await this.#database.repeatable(readExisting));
     const { after } = handleForeignKeys(this.#mapping);
     return this.#mapping.layouts.map((layout) => ({
       name: layout.shown,
@@ -79,7 +79,7 @@ export class PostgresTarget implements TableTarget {
   }
 
   async columnsOf(name: string, { replace }: { readonly replace: boolean }): Promise<Column[] | undefined> {
-    const existing = await this.#database.transaction(readExisting);
+    const existing = await this.#database.repeatable(readExisting);
     const table = existingNamed(name, existing.tables, namingOf(undefined));
     if (table === undefined || (replace && table.made !== undefined)) return undefined;
     return table.columns.map(({ name, type, isEnum }) => ({
@@ -130,7 +130,7 @@ export class PostgresTarget implements TableTarget {
   }
 
   async prepareForRepair(): Promise<void> {
-    await this.#database.transaction(ensureBookkeeping);
+    await this.#database.repeatable(ensureBookkeeping);
     await this.#makeTables(false);
     await this.#addKeys(new Set(this.#mapping.layouts.map(({ shown }) => shown)));
   }
@@ -168,7 +168,7 @@ export class PostgresTarget implements TableTarget {
 
   async count(destination: Destination): Promise<number> {
     if (this.#layoutOf(destination).existing === undefined) return 0;
-    const [{ count }] = await this.#database.atOnce<{ count: string }>(this.countQuery(destination));
+    const [{ count }] = await this.#database.ask<{ count: string }>(this.countQuery(destination));
     return Number(count);
   }
 

@@ -1,4 +1,5 @@
 import { RowferryError } from "../../../model/errors.js";
+import { transact } from "../../../runtime/retry.js";
 import { isPermissionDenied, statementFailure } from "../failures.js";
 import { recordsOf } from "../records.js";
 import type { Server } from "../server.js";
@@ -69,21 +70,17 @@ export class Connection {
   }
 }
 
-export async function inTransaction<T>(
+export function inTransaction<T>(
   server: Server,
   subject: string,
   work: (connection: Connection) => Promise<T>,
 ): Promise<T> {
-  const connection = await Connection.take(server, subject);
-  try {
-    await connection.run("BEGIN TRANSACTION");
-    const result = await work(connection);
-    await connection.run("COMMIT TRANSACTION");
-    connection.release();
-    return result;
-  } finally {
-    connection.discard();
-  }
+  return transact(
+    server.retryContext,
+    () => Connection.take(server, subject),
+    (connection) => connection.run("BEGIN TRANSACTION").then(() => work(connection)),
+    (connection) => connection.run("COMMIT TRANSACTION").then(() => connection.release()),
+  );
 }
 
 export function execute<Row>(server: Server, subject: string, text: string, ...parameters: string[]): Promise<Row[]> {
