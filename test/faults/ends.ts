@@ -19,7 +19,7 @@ export interface Site {
 
 export interface End {
   /** The plan's `source` or `target`. */
-  readonly settings: Record<string, unknown>;
+  readonly settings: { readonly connection: string };
   /** Starts a storm, and gives a way to count the requests that it has hit. Without it, the proxy answers 503. */
   throttle?(): () => number;
   split?(): number;
@@ -37,6 +37,8 @@ export interface SourceEnd extends End {
 
 export interface TargetEnd extends End {
   held(): Promise<Held>;
+  /** For a target of tables: makes them, with a check that the server holds against each row. */
+  refuseLongNotes?(): Promise<unknown>;
 }
 
 export interface Kind<E extends End> {
@@ -48,5 +50,9 @@ export interface Kind<E extends End> {
   readonly syncs?: boolean;
   /** A source that has a schema; a target that needs one. */
   readonly schema?: boolean;
+  /** Threads and workers can share the work on it. */
+  readonly shares?: boolean;
+  /** A target that takes rows, not documents. */
+  readonly tables?: boolean;
   open(site: Site): Promise<E>;
 }

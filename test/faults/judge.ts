@@ -1,10 +1,14 @@
-import { COLUMNS, type Data, difference, type Row, spell, TABLES } from "./data.ts";
+import { COLUMNS, type Data, difference, isTooLong, type Row, spell, TABLES } from "./data.ts";
 
 /** What a target holds, read without rowferry. */
 export type Held = Record<string, Record<string, unknown>[]>;
 
-const project = (held: Record<string, unknown>) =>
-  Object.fromEntries(COLUMNS.map((name) => [name, held[name] ?? held[name.toLowerCase()]])) as unknown as Row;
+function project(held: Record<string, any>): Row {
+  const row = Object.fromEntries(COLUMNS.map((name) => [name, held[name] ?? held[name.toLowerCase()]]));
+  // A target that cannot nest holds the JSON text.
+  const lines = typeof held.Lines === "string" ? JSON.parse(held.Lines) : held.Lines;
+  return { ...row, Lines: lines?.map(project) } as Row;
+}
 
 /** Every way in which the target is not the generated data. */
 export function differences(data: Data, held: Held): string[] {
@@ -35,6 +39,22 @@ export function miscounted(data: Data, result: any, figure: "rows" | "read" | "w
   return TABLES.flatMap((table) => {
     const said = resultFor(table, result)?.[figure];
     return said === data[table].length ? [] : [`${table}: ${figure} is ${said}, not ${data[table].length}`];
+  });
+}
+
+/** What is untrue in a load's count of rejected rows, or in its file of them, which must have each once. */
+export function mislisted(data: Data, result: any, file: string): string[] {
+  const lines = file
+    .split("\n")
+    .filter(Boolean)
+    .map((line) => JSON.parse(line));
+  return TABLES.flatMap((table) => {
+    const { source, rejected } = resultFor(table, result);
+    const keyOf = (N: unknown) => (table === "Visit" ? "?" : String(N));
+    const listed = lines.filter((line) => line.table === source).map(({ key, id }) => keyOf(key?.N ?? key?.n ?? id));
+    const rows = data[table].filter(isTooLong).map(({ N }) => keyOf(N));
+    const [said, truth] = [`${rejected} (${listed.sort()})`, `${rows.length} (${rows.sort()})`];
+    return said === truth ? [] : [`${table}: the rejected rows are given as ${said}, not ${truth}`];
   });
 }
 

@@ -1,96 +1,75 @@
-import { spawnSync } from "node:child_process";
-import { mkdtempSync, rmdirSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { availableParallelism } from "node:os";
+import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { saveMoments } from "./moments.ts";
-import { createTheatre } from "./play.ts";
-import { describe, draw, type FaultName, type Stage } from "./schedule.ts";
+import type { Played } from "./lane.ts";
+import { describe, draw, type FaultName, needsOf, type Schedule, type Stage, type Trait } from "./schedule.ts";
 import { INSTALLED } from "./servers.ts";
-import { SOURCES } from "./sources.ts";
-import { TARGETS } from "./targets.ts";
+import { Totals } from "./totals.ts";
 
 const text = { type: "string" } as const;
 const { values: flags } = parseArgs({
   options: {
-    seed: text,
-    count: text,
-    stage: text,
-    source: text,
-    target: text,
-    fault: text,
-    tmpfs: { type: "boolean" },
+    ...{ seed: text, count: text, jobs: text, minutes: text, tmpfs: { type: "boolean" } },
+    ...{ stage: text, source: text, target: text, fault: text, with: text },
   },
 });
 const [firstSeed, count] = [Number(flags.seed ?? 1), Number(flags.count ?? (flags.seed ? 1 : 100))];
+// A schedule also waits: for a disk, for a server to start, and with a queue in real time.
+const jobs = Math.min(count, Number(flags.jobs ?? 2 * availableParallelism()));
 const fixed = {
-  ...flags,
-  seed: undefined,
   stage: flags.stage as Stage,
+  source: flags.source,
+  target: flags.target,
   faults: flags.fault?.split(",") as FaultName[],
+  traits: flags.with?.split(",").filter(Boolean) as Trait[],
 };
 
-function mountSmallDisk() {
-  const folder = mkdtempSync(join(tmpdir(), "rowferry-small-disk-"));
-  const { status, stderr } = spawnSync("mount", ["-t", "tmpfs", "-o", "size=16m", "tmpfs", folder]);
-  process.once("exit", () => (spawnSync("umount", ["-l", folder]), rmdirSync(folder)));
-  if (status !== 0) throw new Error(`--tmpfs needs Linux and the right to mount. ${stderr ?? ""}`);
-  return folder;
-}
+const totals = new Totals();
+const began = Date.now();
+let stopAt = began + Number(flags.minutes ?? Infinity) * 60_000;
+process.stdout.on("error", () => (stopAt = 0));
+for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => (stopAt = 0));
 
-const tallies = new Map<string, Map<string, number[]>>();
-function tally(heading: string, name: string, ...figures: number[]) {
-  const rows = tallies.get(heading) ?? tallies.set(heading, new Map()).get(heading)!;
-  rows.set(
-    name,
-    figures.map((figure, at) => figure + (rows.get(name)?.[at] ?? 0)),
-  );
-}
-
-let stopped = false;
-process.stdout.on("error", () => (stopped = true));
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => (stopped = true));
-const theatre = createTheatre(flags.tmpfs ? mountSmallDisk() : undefined);
-const cpuSeconds = () => theatre.subject.cpuSeconds + (process.cpuUsage().user + process.cpuUsage().system) / 1e6;
-try {
-  for (let seed = firstSeed; seed < firstSeed + count && !stopped; seed++) {
+function* schedules() {
+  for (let seed = firstSeed; seed < firstSeed + count && Date.now() < stopAt; seed++) {
     const schedule = draw(seed, fixed);
-    const absent = [SOURCES[schedule.source], TARGETS[schedule.target]].find(({ needs }) => needs && !INSTALLED[needs]);
-    if (absent) {
-      tally("skipped", `needs ${absent.needs}`, 1);
-      continue;
-    }
-    const began = cpuSeconds();
-    const { violations, fired, errors, story } = await theatre.play(schedule);
-    saveMoments();
-    const seconds = (cpuSeconds() - began).toFixed(1);
-    console.log(
-      `${violations.length > 0 ? "FAILED" : "ok"} ${describe(schedule)}; ${fired.length} fired, ${seconds} CPU s`,
-    );
-    if (violations.length > 0 || count === 1) console.log([...story, ...violations].join("\n").replace(/^/gm, "  "));
-    if (violations.length > 0) process.exitCode = 1;
-
-    const figures = [1, Number(fired.length > 0), fired.length, violations.length];
-    for (const by of ["stage", "source", "target"] as const)
-      tally(`${by}: schedules, with a fault that fired, faults fired, failed`, schedule[by], ...figures);
-    tally("all: schedules, with a fault that fired, faults fired, failed", "all", ...figures);
-    for (const fault of schedule.faults) tally("fault: drawn, fired", fault.name, 1, Number(fired.includes(fault)));
-    for (const error of errors)
-      tally(
-        "errors that ended a command",
-        error
-          .replace(/\S*\/\S*[^\s:.]/g, "X")
-          .replace(/\d{4,}/g, "N")
-          .slice(0, 150),
-        1,
-      );
+    const absent = needsOf(schedule).find((program) => !INSTALLED[program]);
+    if (absent) totals.skip(absent);
+    else yield schedule;
   }
-} finally {
-  await theatre.close();
 }
-for (const [heading, rows] of [...tallies].sort()) {
-  console.log(`\n${heading}`);
-  for (const [name, figures] of [...rows].sort())
-    console.log(`${figures.map((n) => String(n).padStart(6)).join("")}  ${name}`);
+
+function report(schedule: Schedule, played: Played) {
+  const { violations, fired, story, cpuSeconds } = played;
+  const failed = violations.length > 0;
+  console.log(
+    `${failed ? "FAILED" : "ok"} ${describe(schedule)}; ${fired.length} fired, ${cpuSeconds.toFixed(1)} CPU s`,
+  );
+  if (failed || count === 1) console.log([...story, ...violations].join("\n").replace(/^/gm, "  "));
+  if (failed) process.exitCode = 1;
+  totals.add(schedule, played);
 }
-console.log(`\n${cpuSeconds().toFixed(0)} CPU seconds in rowferry, the suite and the stand-ins`);
+
+/** A process with servers of its own. After a fault of the suite itself, a new one takes its place. */
+async function keepLane(next: () => Schedule | void) {
+  for (let schedule = next(); schedule !== undefined;) {
+    const args = [...(flags.tmpfs ? ["--tmpfs"] : []), ...(jobs === 1 ? ["--save"] : [])];
+    const lane = fork(fileURLToPath(new URL("lane.ts", import.meta.url)), args).on("error", () => undefined);
+    const exited = once(lane, "exit");
+    const broken = { violations: ["the suite itself failed"], fired: [], errors: [], story: [], cpuSeconds: 0 };
+    for (let works = true; works && schedule !== undefined; schedule = next()) {
+      lane.send(schedule);
+      const [played] = await Promise.race([once(lane, "message"), exited.then(() => [broken])]);
+      works = played !== broken;
+      report(schedule, played);
+    }
+    if (lane.connected) lane.disconnect();
+    await exited;
+  }
+}
+
+const waiting = schedules();
+await Promise.all(Array.from({ length: jobs }, () => keepLane(() => waiting.next().value)));
+console.log(totals.print((Date.now() - began) / 1000));

@@ -9,6 +9,10 @@ const FILE = new URL("moments.json", import.meta.url);
 const known: Record<string, Record<string, number[]>> = existsSync(FILE) ? JSON.parse(readFileSync(FILE, "utf8")) : {};
 let learnt = false;
 
+/** These depend on timing, so they are given roughly. */
+const ON_QUEUE = { "queue request": 150, "queue answer": 150 };
+const RUNNING_ON = 2.5;
+
 const countersAt = (side: string) =>
   ["request", "request rows", "answer", "answer rows"].map((kind) => `${side} ${kind}`);
 const partsOf = ({ source, target }: Schedule) =>
@@ -20,7 +24,9 @@ const partsOf = ({ source, target }: Schedule) =>
 export function momentsOf(schedule: Schedule): Counts | undefined {
   const [parts, ofStage = {}] = [partsOf(schedule), known[schedule.stage]];
   if (parts.some(([end]) => ofStage[end] === undefined)) return undefined;
-  return Object.fromEntries(parts.flatMap(([end, counters]) => counters.map((name, at) => [name, ofStage[end][at]])));
+  const times = schedule.traits.includes("runs-on") ? RUNNING_ON : 1;
+  const counts = parts.flatMap(([end, counters]) => counters.map((name, at) => [name, times * ofStage[end][at]]));
+  return { ...Object.fromEntries(counts), ...ON_QUEUE };
 }
 
 export function learnMoments(schedule: Schedule, counts: Counts) {

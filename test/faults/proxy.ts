@@ -82,11 +82,14 @@ export async function startProxy(upstream: number, onMoment: (moment: Moment) =>
 
   return {
     port: (server.address() as AddressInfo).port,
-    dropAll,
     /** Drops every connection, and takes none for as long as `lasts`. */
     goDown(lasts: () => boolean) {
       isDown = lasts;
       dropAll();
+    },
+    comeUp(keepsLinks: boolean) {
+      isDown = () => false;
+      if (!keepsLinks) dropAll();
     },
     /** Since the last call. */
     traffic() {

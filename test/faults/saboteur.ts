@@ -6,7 +6,7 @@ import type { Moment, Proxy, WireFault } from "./proxy.ts";
 import { type Fault, isKill, type Place } from "./schedule.ts";
 import type { DiskFault, Ending, Subject } from "./subject.ts";
 
-type Side = Exclude<Place, "disk">;
+export type Side = Exclude<Place, "disk">;
 
 const OUTAGE_MS = 20_000;
 const STORM_REQUESTS = 6;
@@ -16,6 +16,8 @@ export class Saboteur {
   readonly ends: Partial<Record<Side, End>> = {};
   readonly proxies: Partial<Record<Side, Proxy>> = {};
   readonly story: string[] = [];
+  /** The processes of a queue's workers. */
+  workers: Subject[] = [];
   /** Of the current command. */
   counts: Counts = {};
   #waiting: Fault[] = [];
@@ -36,12 +38,12 @@ export class Saboteur {
     return [...this.#struck].filter(([, hits]) => hits() > 0).map(([fault]) => fault);
   }
 
-  get isSpent() {
-    return this.#waiting.length === 0;
-  }
-
   arm(faults: readonly Fault[], totals: Counts) {
     [this.#waiting, this.#totals] = [[...faults], totals];
+  }
+
+  disarm() {
+    this.#waiting = [];
   }
 
   #counterOf({ name, place, amongRows }: Fault) {
@@ -73,7 +75,7 @@ export class Saboteur {
     const killedOnDisk = how === "killed" && !this.#killedBy;
     if (onDisk && (isKill(onDisk) ? killedOnDisk : refused > 0)) this.#strike(onDisk);
     if (this.filler) rmSync(this.filler, { force: true });
-    for (const proxy of Object.values(this.proxies)) proxy.goDown(() => false);
+    for (const proxy of Object.values(this.proxies)) proxy.comeUp(this.workers.length > 0);
     const killer = killedOnDisk ? onDisk : this.#killedBy;
     if (killer && killer.name !== "kill" && !this.#damageState(killer)) this.#struck.delete(killer);
     // A command that goes on has less left to do.
@@ -92,20 +94,25 @@ export class Saboteur {
     });
     if (fault === undefined) return;
 
-    const [end, { name, detail }] = [this.ends[side]!, fault];
+    const [end, { name, detail }] = [this.ends[side] ?? ({} as End), fault];
     if (name === "split") return end.split!() > 0 ? this.#strike(fault) : undefined;
     if (name === "throttle") return this.#strike(fault, end.throttle?.() ?? this.#storm(side));
     this.#strike(fault);
     if (name === "token") return end.expireTokens!();
     if (name === "restart") {
-      const until = performance.now() + this.subject.ahead + OUTAGE_MS * (detail % 3);
+      const until = performance.now() + this.subject.ahead + (OUTAGE_MS * (detail % 3)) / (this.proxies.queue ? 3 : 1);
       end.restart?.();
       return this.proxies[side]!.goDown(() => performance.now() + this.subject.ahead < until);
     }
     if (!isKill(fault)) return name === "stall" && detail % 3 ? "half-stall" : (name as WireFault);
+    if (name === "kill" && this.workers.length > 0 && detail % 3 > 0) {
+      this.story.push("It is a worker that is killed.");
+      return this.workers[detail % this.workers.length].kill();
+    }
     this.#killedBy = fault;
     this.subject.kill();
-    return "stall";
+    // The answer may be for a worker, which lives on.
+    return this.workers.length > 0 ? undefined : "stall";
   }
 
   #storm(side: Side) {

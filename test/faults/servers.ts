@@ -3,8 +3,9 @@ import { hasPostgres, startCluster } from "../postgres/cluster.ts";
 import { hasAzurite, startAzurite } from "../support/azurite.ts";
 import { hasMongo, startMongo } from "../support/mongodb.ts";
 import { hasS3, startS3 } from "../support/s3.ts";
+import { hasRedis, startRedis } from "../workers/redis.ts";
 
-export const INSTALLED = { postgres: hasPostgres, azurite: hasAzurite, mongodb: hasMongo, s3: hasS3 };
+export const INSTALLED = { postgres: hasPostgres, azurite: hasAzurite, mongodb: hasMongo, s3: hasS3, redis: hasRedis };
 export type Program = keyof typeof INSTALLED;
 export type Servers = ReturnType<typeof realServers>;
 
@@ -20,10 +21,17 @@ export function realServers() {
     azurite: lazily(startAzurite),
     mongodb: lazily(startMongo),
     s3: lazily(startS3),
+    redis: lazily(startQueue),
     async stop() {
       for (const server of started) await (await server).stop();
     },
   };
+}
+
+async function startQueue() {
+  const redis = await startRedis();
+  const { cli } = redis.database();
+  return { ...redis, empty: () => cli("FLUSHALL") };
 }
 
 async function startPostgres() {

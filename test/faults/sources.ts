@@ -1,17 +1,15 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeBacpac } from "../../src/demo/bacpac-writer.ts";
-import { COLUMNS, type Data, difference, type Row, TABLES } from "./data.ts";
+import { COLUMNS, type Data, difference, NOTHING, type Row, TABLES } from "./data.ts";
 import type { Kind, SourceEnd } from "./ends.ts";
 import { cosmosEnd, sqlServerEnd } from "./stand-ins.ts";
 
-const NOTHING: Data = { Item: [], Line: [], Visit: [] };
-
 /** Both kinds of server take these statements. */
 const schemaWith = (text: string) => `
-  CREATE TABLE Item (N int PRIMARY KEY, Shop ${text}(9) NOT NULL, Note ${text}(99), Qty int);
-  CREATE TABLE Line (N int PRIMARY KEY, Shop ${text}(9) NOT NULL, Note ${text}(99), Qty int REFERENCES Item (N));
-  CREATE TABLE Visit (N int, Shop ${text}(9) NOT NULL, Note ${text}(99), Qty int);`;
+  CREATE TABLE Item (N int PRIMARY KEY, Shop ${text}(9) NOT NULL, Note ${text}(4000), Qty int);
+  CREATE TABLE Line (N int PRIMARY KEY, Shop ${text}(9) NOT NULL, Note ${text}(4000), Qty int REFERENCES Item (N));
+  CREATE TABLE Visit (N int, Shop ${text}(9) NOT NULL, Note ${text}(4000), Qty int);`;
 
 /** Brings a server from the data that it holds to the next, in one transaction. */
 function bySql(execute: (sql: string) => Promise<unknown>) {
@@ -40,7 +38,7 @@ const documentsOf = (data: Data, table: keyof Data) =>
 
 function server(weight: number, capture: string): Kind<SourceEnd> {
   return {
-    ...{ weight, suffers: ["network", "throttle", "token"], syncs: true, schema: true },
+    ...{ weight, suffers: ["network", "throttle", "token"], syncs: true, schema: true, shares: true },
     async open(site) {
       const end = await sqlServerEnd(site, schemaWith("nvarchar"));
       await end.server.execute(capture);
@@ -63,12 +61,12 @@ export const SOURCES: Record<string, Kind<SourceEnd>> = {
   ),
 
   bacpac: {
-    ...{ weight: 2, suffers: [], schema: true },
+    ...{ weight: 2, suffers: [], schema: true, shares: true },
     async open({ inputFolder }) {
       const connection = join(inputFolder, "shop.bacpac");
       // A chunk is a megabyte of parts. The plan leaves this column out.
       const filler = new Uint8Array(7000);
-      const columns = { N: "int", Shop: "nvarchar(9)", Note: "nvarchar(99)", Qty: "int", Filler: "varbinary(8000)" };
+      const columns = { N: "int", Shop: "nvarchar(9)", Note: "nvarchar(4000)", Qty: "int", Filler: "varbinary(8000)" };
       const tablesOf = (data: Data) =>
         TABLES.map((name) => ({
           ...{ name, columns, primaryKey: name === "Visit" ? undefined : ["N"] },
@@ -96,7 +94,7 @@ export const SOURCES: Record<string, Kind<SourceEnd>> = {
   },
 
   "Cosmos DB": {
-    ...{ weight: 2, suffers: ["network", "throttle", "split", "token"], syncs: true },
+    ...{ weight: 2, suffers: ["network", "throttle", "split", "token"], syncs: true, shares: true },
     async open(site) {
       const end = await cosmosEnd(site, "read");
       for (const id of TABLES) end.cosmos.createContainer("shop", { id });
@@ -116,7 +114,7 @@ export const SOURCES: Record<string, Kind<SourceEnd>> = {
   },
 
   PostgreSQL: {
-    ...{ weight: 2, needs: "postgres", suffers: ["network"], schema: true },
+    ...{ weight: 2, needs: "postgres", suffers: ["network"], schema: true, shares: true },
     async open(site) {
       const postgres = await site.servers.postgres();
       await postgres.empty("source");

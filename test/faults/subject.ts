@@ -23,11 +23,15 @@ export interface Ending {
   /** Changes to files, and those among them that met a full disk. */
   changes: number;
   refused: number;
+  threads?: number;
 }
 
 export interface Surroundings {
-  /** `busy`: a server has an answer to give. `stuck`: a fault is holding something up. */
-  traffic(): "busy" | "quiet" | "stuck";
+  readonly env: Record<string, string>;
+  /** `busy`: a server has an answer to give. `stuck`: a fault is holding something up. `unhurried`: time must be real. */
+  traffic(): "busy" | "quiet" | "stuck" | "unhurried";
+  /** Asked again and again, while the clock stands. True presses Ctrl-C. */
+  meanwhile?(): Promise<boolean>;
   token?(scope: string): unknown;
 }
 
@@ -47,9 +51,7 @@ export class Subject {
       // Optimising costs more than it saves on so few rows.
       execArgv: ["--no-opt", "--min-semi-space-size=16"],
       stdio: ["ignore", "ignore", "pipe", "ipc"],
-      // Other threads would have neither the clock nor the disk's faults.
       env: {
-        ROWFERRY_THREADS: "1",
         TMPDIR: this.temporaryFolder,
         TEMP: this.temporaryFolder,
         SystemRoot: process.env.SystemRoot,
@@ -60,6 +62,11 @@ export class Subject {
     await Promise.race([once(child, "message"), once(child, "close")]);
     if (!child.connected) throw new Error(`rowferry did not start. Is it built?\n${this.#said}`);
     return child;
+  }
+
+  #noteCpu(microseconds: number) {
+    this.cpuSeconds += (microseconds - this.#cpu) / 1e6;
+    this.#cpu = microseconds;
   }
 
   kill() {
@@ -86,23 +93,35 @@ export class Subject {
     const onMessage = (message: any) => {
       if (message.type === "token") return void child.send({ type: "token", token: around.token!(message.scope) });
       if (message.type !== "ended") return wake(message);
+      this.#noteCpu(message.cpu);
       ending = { how: "exit", ...message, json: message.stdout ? JSON.parse(message.stdout) : undefined };
     };
     const ask = (message: object) => new Promise<any>((resolve) => ((wake = resolve), child.send(message)));
     child.on("close", onClose).on("message", onMessage);
-    child.send({ type: "run", args, disk, dateShift: this.ahead, signsIn: around.token !== undefined });
+    child.send({
+      type: "run",
+      args,
+      env: around.env,
+      disk,
+      dateShift: this.ahead,
+      signsIn: around.token !== undefined,
+    });
 
     const [began, aheadBefore] = [Date.now(), this.ahead];
+    let interrupted = false;
     for (let step = 0; ending === undefined; await sleep(3)) {
       const traffic = around.traffic();
-      if (traffic === "busy") step = 0;
+      if (traffic === "unhurried") await sleep(50);
+      if (traffic !== "busy" && !interrupted && (await around.meanwhile?.()))
+        interrupted = child.send({ type: "interrupt" });
+      if (ending !== undefined) break;
+      if (traffic === "busy" || traffic === "unhurried") step = 0;
       else if (child.connected) {
         step = Math.min(LONGEST_SKIP_MS, traffic === "stuck" ? LONGEST_SKIP_MS : 2 * step + 25);
         const { skipped = 0, cpu = this.#cpu } = (await ask({ type: "skip", milliseconds: step })) ?? {};
         if (skipped === 0) step = 0;
         this.ahead += skipped;
-        this.cpuSeconds += (cpu - this.#cpu) / 1e6;
-        this.#cpu = cpu;
+        this.#noteCpu(cpu);
       }
       const isLate = this.ahead - aheadBefore > HANG_MINUTES * 60_000 || Date.now() - began > HANG_REAL_SECONDS * 1000;
       if (ending !== undefined || !isLate) continue;

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { gunzipSync } from "node:zlib";
 import { startSearch } from "../standins/search/index.ts";
 import { stringify } from "../standins/search/schema.ts";
-import { TABLES } from "./data.ts";
+import { LARGEST_DOCUMENT, TABLES } from "./data.ts";
 import type { Kind, Site, TargetEnd } from "./ends.ts";
 import type { Held } from "./judge.ts";
 import { cosmosEnd, sqlServerEnd } from "./stand-ins.ts";
@@ -16,6 +16,14 @@ const through = async (site: Site, address: string) =>
 const eachTable = (read: (table: string) => unknown) => async (): Promise<Held> =>
   Object.fromEntries(await Promise.all(TABLES.map(async (table) => [table, await read(table)])));
 
+const checkedTables = (text: string, length: string) =>
+  ["Line", "Visit"]
+    .map(
+      (table) => `CREATE TABLE ${table} (N int ${table === "Line" ? "PRIMARY KEY" : ""}, Shop ${text}(9) NOT NULL,
+        Note ${text}(4000) CHECK (${length}(Note) <= ${LARGEST_DOCUMENT}), Qty int);`,
+    )
+    .join("\n");
+
 const linesOf = (text: string) =>
   text
     .split("\n")
@@ -26,7 +34,7 @@ const unlessAbsent = (error: any) => (error.statusCode === 404 ? [] : Promise.re
 
 export const TARGETS: Record<string, Kind<TargetEnd>> = {
   "Cosmos DB": {
-    ...{ weight: 6, suffers: ["network", "throttle", "split", "token"], syncs: true },
+    ...{ weight: 6, suffers: ["network", "throttle", "split", "token"], syncs: true, shares: true },
     async open(site) {
       const { cosmos, ...end } = await cosmosEnd(site, "write");
       // A data role may not create containers.
@@ -38,7 +46,7 @@ export const TARGETS: Record<string, Kind<TargetEnd>> = {
   },
 
   PostgreSQL: {
-    ...{ weight: 5, needs: "postgres", suffers: ["network"], syncs: true },
+    ...{ weight: 5, needs: "postgres", suffers: ["network"], syncs: true, shares: true, tables: true },
     async open(site) {
       const postgres = await site.servers.postgres();
       await postgres.empty("target");
@@ -55,25 +63,26 @@ export const TARGETS: Record<string, Kind<TargetEnd>> = {
       return {
         settings: { connection: `postgres://postgres@127.0.0.1:${port}/${postgres.names.target}?sslmode=disable` },
         held,
+        refuseLongNotes: () => postgres.query("target", checkedTables("varchar", "length")),
         restart: () => (postgres.crash(), postgres.start()),
       };
     },
   },
 
   "SQL Server": {
-    ...{ weight: 2, suffers: ["network", "throttle", "token"] },
+    ...{ weight: 2, suffers: ["network", "throttle", "token"], tables: true },
     async open(site) {
       const { server, ...end } = await sqlServerEnd(site, "");
       // The integers of documents become bigint, which the stand-in gives as text.
       const columns = "CAST(N AS int) AS N, Shop, Note, CAST(Qty AS int) AS Qty";
       const read = (table: string) =>
         server.execute(`IF OBJECT_ID('${table}') IS NOT NULL SELECT ${columns} FROM ${table}`);
-      return { ...end, held: eachTable(read) };
+      return { ...end, held: eachTable(read), refuseLongNotes: () => server.execute(checkedTables("nvarchar", "LEN")) };
     },
   },
 
   folder: {
-    ...{ weight: 2, suffers: [], syncs: true },
+    ...{ weight: 2, suffers: [], syncs: true, shares: true },
     open: async ({ folder }) => ({
       settings: { connection: join(folder, "out") },
       held: eachTable((table) => readLines(join(folder, "out", `${table}.jsonl`))),

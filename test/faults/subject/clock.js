@@ -4,8 +4,8 @@ import net from "node:net";
 import timers from "node:timers";
 import promises from "node:timers/promises";
 
-/** undici counts ticks of half a second, and never looks at the time. */
-const STRIDE_MS = 500;
+/** A later timer is left to a later step. */
+const REARM_WITHIN_MS = 2000;
 const { setTimeout: realTimeout, clearTimeout: realClear } = timers;
 const { performance } = globalThis;
 const realNow = performance.now.bind(performance);
@@ -115,25 +115,20 @@ syncBuiltinESMExports();
 /** A new process takes up the date where the one before it was killed. */
 export const shiftDate = (milliseconds) => void (dateShift = milliseconds);
 
-/** Puts the clock forward until `isBusy`, and gives the milliseconds that were skipped. */
-export async function skip(milliseconds, isBusy) {
-  let done = 0;
-  while (done < milliseconds && !isBusy()) {
-    const stride = Math.min(STRIDE_MS, milliseconds - done);
-    done += stride;
-    skipped += stride;
-    dateShift += stride;
-    for (const timer of [...pending].sort((a, b) => a.due - b.due)) {
-      if (timer.due > now()) break;
-      timer.fire();
-    }
-    for (const [socket, watch] of watchedSockets) {
-      if (socket.destroyed) watchedSockets.delete(socket);
-      else if (watch.bytes !== bytesOf(socket)) Object.assign(watch, { bytes: bytesOf(socket), since: now() });
-      else if (now() - watch.since >= watch.delay && watchedSockets.delete(socket)) socket.emit("timeout");
-    }
-    await promises.setImmediate();
+export const shiftOfDate = () => dateShift;
+
+/** Puts the clock forward, and fires what is then due. */
+export async function advance(milliseconds) {
+  skipped += milliseconds;
+  dateShift += milliseconds;
+  for (const timer of [...pending].sort((a, b) => a.due - b.due)) {
+    if (timer.due <= now()) timer.fire();
+    else if (milliseconds > 0 && timer.due - now() < REARM_WITHIN_MS) timer.arm();
   }
-  if (done > 0) for (const timer of pending) timer.arm();
-  return done;
+  for (const [socket, watch] of watchedSockets) {
+    if (socket.destroyed) watchedSockets.delete(socket);
+    else if (watch.bytes !== bytesOf(socket)) Object.assign(watch, { bytes: bytesOf(socket), since: now() });
+    else if (now() - watch.since >= watch.delay && watchedSockets.delete(socket)) socket.emit("timeout");
+  }
+  await promises.setImmediate();
 }

@@ -4,17 +4,21 @@ import { syncBuiltinESMExports } from "node:module";
 
 const { writeFileSync, writeSync, openSync, closeSync } = fs;
 const { Buffer } = globalThis;
-let armed = { at: -1 };
-let changes = 0;
-let isFull = false;
-let refused = 0;
+const [CHANGES, FULL, REFUSED] = [0, 1, 2];
+let armed, counters;
 
 /** `fault` is `kill`, `refuse` (ENOSPC from here on) or `fill` (which writes `filler` until its disk is full). */
 export function armDisk(next = { at: -1 }) {
-  [armed, changes, isFull, refused] = [next, 0, false, 0];
+  [armed, counters] = [next, new Int32Array(new SharedArrayBuffer(12))];
+}
+armDisk();
+
+/** Gives what a thread needs to have the same disk, or takes it. */
+export function shareDisk(shared = { armed, counters }) {
+  return ({ armed, counters } = shared);
 }
 
-export const diskReport = () => ({ changes, refused });
+export const diskReport = () => ({ changes: counters[CHANGES], refused: counters[REFUSED] });
 
 function fill() {
   const file = openSync(armed.filler, "w");
@@ -31,13 +35,13 @@ const half = (data) => (typeof data === "string" || ArrayBuffer.isView(data) ? d
 
 /** Throws where the change must fail. `tear` does half of it. */
 function before(needsSpace, tear) {
-  const isDue = changes++ === armed.at;
+  const isDue = Atomics.add(counters, CHANGES, 1) === armed.at;
   if (isDue && armed.fault === "fill") fill();
-  if (isDue && armed.fault === "refuse") isFull = true;
+  if (isDue && armed.fault === "refuse") counters[FULL] = 1;
   const kills = isDue && armed.fault === "kill";
-  if (!kills && !(isFull && needsSpace)) return;
+  if (!kills && !(counters[FULL] && needsSpace)) return;
   try {
-    if (refused === 0) tear?.();
+    if (counters[REFUSED] === 0) tear?.();
   } catch {
     // The change itself would have failed as well.
   }
@@ -46,7 +50,7 @@ function before(needsSpace, tear) {
 }
 
 function note(error) {
-  if (error?.code === "ENOSPC") refused++;
+  if (error?.code === "ENOSPC") Atomics.add(counters, REFUSED, 1);
   return error;
 }
 

@@ -1,14 +1,19 @@
-// Runs the built command line again and again in one process, since a new one costs more than a small migration.
+// Runs the built command again and again in one process, since a new one costs more than a small migration.
+import { writeSync } from "node:fs";
 import { register } from "node:module";
-import net from "node:net";
-import { shiftDate, skip } from "./clock.js";
+import { fileURLToPath } from "node:url";
+import { advance, shiftDate } from "./clock.js";
 import { armDisk, diskReport } from "./disk.js";
+import { hasSent, isWaitingForSystem } from "./activity.js";
+import { advanceThreads, threads, threadsStarted } from "./threads.js";
+
+const ENTRY = new URL("../../../dist/cli/main.js", import.meta.url);
+/** undici counts ticks of half a second, and never looks at the time. */
+const STRIDE_MS = 500;
 
 /** Takes the place of @azure/identity, so that no real credential is ever looked for. */
 const IDENTITY = "export class DefaultAzureCredential { getToken = (scope) => globalThis.askForToken(scope); }";
 const asModule = (text) => `data:text/javascript,${encodeURIComponent(text)}`;
-const { createProgram } = await import("../../../dist/cli/program.js");
-const { reportError } = await import("../../../dist/cli/report-error.js");
 
 let tokenWaiters;
 function fakeIdentity() {
@@ -26,7 +31,7 @@ function fakeIdentity() {
     });
 }
 
-let output;
+let output = { stdout: "", stderr: "" };
 for (const name of ["stdout", "stderr"]) {
   process[name].write = (text, ...rest) => {
     output[name] = (output[name] + text).slice(-400_000);
@@ -34,60 +39,59 @@ for (const name of ["stdout", "stderr"]) {
     return true;
   };
 }
+process.on("exit", (code) => code !== 0 && writeSync(2, output.stderr.slice(-4000)));
 
-let sends = 0;
-for (const name of ["connect", "_writeGeneric"]) {
-  const original = net.Socket.prototype[name];
-  net.Socket.prototype[name] = function (...given) {
-    sends++;
-    return original.apply(this, given);
-  };
-}
+const cpuTime = () => process.cpuUsage().user + process.cpuUsage().system;
+let runs = 0;
+let running = false;
 
-async function run({ args, disk, dateShift, signsIn }) {
+async function run({ args, env, disk, dateShift, signsIn }) {
   if (signsIn) fakeIdentity();
   output = { stdout: "", stderr: "" };
+  Object.assign(process.env, env);
+  process.argv = [process.execPath, fileURLToPath(ENTRY), ...args];
   shiftDate(dateShift);
   armDisk(disk);
-  let settled = false;
+  running = true;
   // A command is over when its process would end, so a timer or a socket that it leaves behind shows as a hang.
   process.once("beforeExit", () => {
     process.channel.ref();
-    const code = settled ? (process.exitCode ?? 0) : 13;
-    process.send({ type: "ended", code, ...output, ...diskReport() });
+    const code = running ? 13 : (process.exitCode ?? 0);
+    process.send({ type: "ended", code, ...output, ...diskReport(), threads: threadsStarted(), cpu: cpuTime() });
     process.exitCode = undefined;
+    process.removeAllListeners("uncaughtException");
+    for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners("error");
     armDisk();
   });
   process.channel.unref();
-  try {
-    await createProgram().parseAsync(args, { from: "user" });
-  } catch (error) {
-    process.exitCode = reportError(error, true);
-  }
-  settled = true;
+  // Under a new address the entry is run again, while all that it imports stays loaded.
+  await import(`${ENTRY}?${++runs}`);
+  running = false;
 }
 
 let cpu = 0;
-let sendsBefore = 0;
 async function putForward(milliseconds) {
-  const { user, system } = process.cpuUsage();
-  const works = user + system - cpu > 4000;
   // Work on another thread, such as inflating, shows only as CPU time.
-  const isBusy = () =>
-    works ||
-    sends !== sendsBefore ||
-    tokenWaiters?.length > 0 ||
-    process.getActiveResourcesInfo().some((name) => /Req|Connect|MessagePort/.test(name));
-  const skipped = await skip(milliseconds, isBusy);
-  sendsBefore = sends;
-  const after = process.cpuUsage();
-  cpu = after.user + after.system;
+  const works = cpuTime() - cpu > 4000;
+  const isIdle = () => !hasSent() && !tokenWaiters?.length && !isWaitingForSystem(threads.size === 0);
+  let skipped = 0;
+  for (let idle = isIdle() && !works && (await advanceThreads(0)); idle && skipped < milliseconds;) {
+    const stride = Math.min(STRIDE_MS, milliseconds - skipped);
+    skipped += stride;
+    const [, threadsAreIdle] = await Promise.all([advance(stride), advanceThreads(stride)]);
+    idle = threadsAreIdle && isIdle();
+  }
+  cpu = cpuTime();
   process.send({ type: "skipped", skipped, cpu });
 }
+
+/** A command that is still starting has no handler yet. */
+const interrupt = () => process.emit("SIGINT") || (running && globalThis.setTimeout(interrupt, 20).unref());
 
 process.on("message", (message) => {
   if (message.type === "run") void run(message);
   if (message.type === "skip") void putForward(message.milliseconds);
+  if (message.type === "interrupt") interrupt();
   if (message.type === "show") process.send({ type: "shown", ...output, waitsFor: process.getActiveResourcesInfo() });
   if (message.type === "token") {
     tokenWaiters.shift()(message.token);
