@@ -5,11 +5,16 @@ import tseslint from "typescript-eslint";
 
 // A layer may import only from the layers after it.
 const layers = [
-  ["cli", "server", "demo", "report"],
-  ["stages", "compat"],
-  ["runtime", "connectors"],
-  ["spill", "shape"],
-  ["expressions", "values"],
+  ["cli", "server", "demo"],
+  ["report"],
+  ["stages"],
+  ["compat"],
+  ["connectors"],
+  ["runtime"],
+  ["shape"],
+  ["spill"],
+  ["expressions"],
+  ["values"],
   ["model"],
 ];
 const pureLayers = ["compat", "shape", "expressions", "values", "model"];
@@ -24,7 +29,7 @@ const importDirection = layers.flatMap((folders, depth) =>
         message: "Imports point towards the model.",
       });
     }
-    if (folder === "stages" || folder === "runtime") {
+    if (folder === "stages") {
       patterns.push({
         regex: "/connectors/(?!registry\\.js)",
         message: "Use Source and Target, not a named connector.",
