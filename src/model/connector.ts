@@ -16,6 +16,10 @@ export interface ConnectorContext {
   readonly env: Readonly<Record<string, string | undefined>>;
   /** Stands for every Entra ID sign-in when given. */
   readonly credential?: TokenCredential;
+  /** What a session has found out, and hands to its copies on other threads and machines. See `learnOnce`. */
+  readonly learnt?: Map<string, unknown>;
+  /** Set in such a copy. */
+  readonly isCopy?: boolean;
 }
 
 export interface Connector {

@@ -73,8 +73,9 @@ export interface SessionOptions extends StageOptions {
   readonly stateless?: boolean;
   readonly locked?: boolean;
   readonly watchSchema?: boolean;
-  /** For a second copy of a session: the source's catalog, and a scratch folder that is the copy's own. */
+  /** For a second copy of a session: the source's catalog, what the first has learnt, and a scratch folder of its own. */
   readonly catalog?: Catalog;
+  readonly learnt?: Iterable<readonly [string, unknown]>;
   readonly scratchFolder?: string;
   /** The tables as they were when the plan last fitted them. With these, one that it no longer fits is `outdated`, and no error. */
   readonly formerTables?: (opened: Opened) => Promise<readonly Table[] | undefined>;
@@ -108,6 +109,8 @@ export async function withSession<T>(
     stateFolder: options.stateless ? undefined : stateFolder,
     env: options.env ?? process.env,
     credential: options.credential,
+    learnt: new Map(options.learnt),
+    isCopy: options.learnt !== undefined,
   };
   const opened: Connector[] = [];
   let destinations: Destination[] = [];

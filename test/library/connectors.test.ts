@@ -91,7 +91,7 @@ test("a source of the full contract is taken as it is, but never shared with a q
   });
   const { plan, options, stored } = setUp([], {}, { source });
   await expect(migrate(plan, { ...options, queue: "env:UNSET", env: {} })).rejects.toThrow(
-    "Workers cannot share the work on full.",
+    "Workers cannot share the work on full: its connector exists only in this program.",
   );
   await migrate(plan, options);
   expect([...stored.keys()].sort()).toEqual(["a", "b"]);

@@ -28,7 +28,7 @@ export function packed(pieces: AsyncIterable<Buffer>, compression: Compression):
 
 export function unpacked(file: StoredFile, compression: Compression): StoredFile {
   if (compression === "none") return file;
-  const { path, shown, version } = file;
+  const { path, shown, version, whyCopied } = file;
   const { unpack } = CODECS[compression];
   async function* read(): AsyncIterable<Buffer> {
     let offset = 0;
@@ -46,5 +46,5 @@ export function unpacked(file: StoredFile, compression: Compression): StoredFile
       });
     }
   }
-  return { path, shown, version, read };
+  return { path, shown, version, whyCopied, read };
 }

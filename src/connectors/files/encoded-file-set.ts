@@ -1,4 +1,4 @@
-import { join, posix } from "node:path";
+import { posix } from "node:path";
 import type { ConnectorContext } from "../../model/connector.js";
 import { RowferryError } from "../../model/errors.js";
 import { listNames } from "../../model/nearest.js";
@@ -22,6 +22,8 @@ export interface Output {
   readonly formatName: FileFormatName;
   readonly format: Format;
   readonly compression: Compression;
+  /** Where the parts wait if the place is not a disk. */
+  readonly unsentFolder: string;
 }
 
 interface Entry {
@@ -34,6 +36,7 @@ interface Entry {
 export class EncodedFileSet implements FileSet {
   readonly identity: string;
   readonly workFolder: string;
+  readonly oneMachine: string | undefined;
   readonly #output: Output;
   readonly #settings: TargetSettings;
   readonly #context: ConnectorContext;
@@ -46,19 +49,19 @@ export class EncodedFileSet implements FileSet {
   #listed: Promise<void> | undefined;
 
   constructor(output: Output, files: OpenFiles, settings: TargetSettings, context: ConnectorContext) {
-    const { place, path, format, compression } = output;
-    const { scratchFolder, stateFolder = scratchFolder, signal } = context;
+    const { place, path, format, compression, unsentFolder } = output;
     const [before, after] = posix.basename(path).split("*");
     this.identity = place.show(path);
     this.#folder = path.slice(0, path.lastIndexOf("/") + 1);
-    this.workFolder = place.local ? place.show(this.#folder) : join(stateFolder, "unsent");
+    this.workFolder = place.local ? place.show(this.#folder) : unsentFolder;
+    this.oneMachine = place.local ? undefined : "its parts wait on this machine, and are sent from here in order";
     this.#output = output;
     this.#settings = settings;
     this.#context = context;
     this.#files = files;
     this.#names = after === undefined ? undefined : new FileNames(before, after);
     const spool = format.seeks ? new Spool(context) : undefined;
-    this.#kind = { place, compression, spool, disk: new LocalPlace(this.workFolder, signal) };
+    this.#kind = { place, compression, spool, disk: new LocalPlace(this.workFolder, context.signal) };
   }
 
   workName({ name }: Destination): string {

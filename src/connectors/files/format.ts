@@ -4,13 +4,18 @@ import type { KnownField } from "../../model/document-source.js";
 import type { SourceSettings, TargetSettings } from "../../model/plan.js";
 import type { Destination } from "../../model/target.js";
 import type { StoredFile } from "./place.js";
+import type { Span } from "./spans.js";
 
 /** Reads the files of one collection. */
 export interface Decoder {
   readonly fields?: readonly KnownField[];
   readonly estimatedDocuments?: number;
-  /** The documents of one of those files, as `DocumentSource.read` gives them. */
-  decode(file: StoredFile): AsyncIterable<ShapedBatch>;
+  /** The documents of one of those files, or of a span of it, as `DocumentSource.read` gives them. */
+  decode(file: StoredFile, span?: Span): AsyncIterable<ShapedBatch>;
+  /** Why the file can only be read as a whole, if that is so. Cheap. */
+  whyWhole(file: StoredFile): Promise<string | undefined>;
+  /** For any other: spans that together hold each document once, in order. None, where it is best left whole. */
+  cut(file: StoredFile): Promise<readonly Span[]>;
 }
 
 /** Writes the file of one destination. */
@@ -34,6 +39,12 @@ export interface Encoder {
 export interface Format {
   /** It needs `size` and reads of spans. A file that has neither is first copied to the disk. */
   readonly seeks?: boolean;
-  decoder(files: readonly StoredFile[], settings: SourceSettings, context: ConnectorContext): Promise<Decoder>;
+  /** `key` names these files, for `learnOnce`. */
+  decoder(
+    files: readonly StoredFile[],
+    settings: SourceSettings,
+    context: ConnectorContext,
+    key: string,
+  ): Promise<Decoder>;
   encoder(destination: Destination, settings: TargetSettings, context: ConnectorContext): Encoder;
 }

@@ -1,5 +1,6 @@
 import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext } from "../../model/connector.js";
+import { RowferryError } from "../../model/errors.js";
 
 /** From `start` up to, but without, `end`. */
 export interface ByteSpan {
@@ -16,6 +17,8 @@ export interface StoredFile {
   readonly size?: number;
   /** Differs once the content does. */
   readonly version: string;
+  /** Set where this is a copy that only this thread has: why it had to be made. */
+  readonly whyCopied?: string;
   /** May be called again and again, with a span only if `size` is known. Each piece is the caller's to keep or change. */
   read(span?: ByteSpan): AsyncIterable<Buffer>;
 }
@@ -40,3 +43,9 @@ export interface Place {
 }
 
 export type OpenPlace = (address: string, role: Role, context: ConnectorContext) => Promise<Place>;
+
+export function changed(shown: string): RowferryError {
+  return new RowferryError("source", `${shown} changed while it was being read.`, {
+    hint: "Run the same command again once it is complete.",
+  });
+}

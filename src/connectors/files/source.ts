@@ -5,6 +5,7 @@ import type { Collection, DocumentSelection, DocumentSource } from "../../model/
 import { RowferryError } from "../../model/errors.js";
 import type { SourceSettings } from "../../model/plan.js";
 import type { FileFormatName } from "../../model/settings/files.js";
+import type { Sharing } from "../../model/sharing.js";
 import { expandEnvironment } from "../environment.js";
 import { nameParts } from "./endings.js";
 import { findFiles, type FoundFile } from "./find-files.js";
@@ -13,12 +14,16 @@ import { FORMATS } from "./formats.js";
 import type { Place, StoredFile } from "./place.js";
 import { openPlace } from "./places.js";
 import { type Input, recognise } from "./recognise.js";
+import { isWorthCutting, type Span, SPAN_BYTES } from "./spans.js";
 import { Spool } from "./spool.js";
 
 interface Reading {
   readonly file: StoredFile;
   readonly decoder: Decoder;
 }
+
+/** Files from one up to another, or a span of one. A number is one file, as the first releases saved it. */
+type Bounds = number | { readonly from: number; readonly to: number } | { readonly file: number; readonly span: Span };
 
 export async function openFileSource(settings: SourceSettings, context: ConnectorContext): Promise<DocumentSource> {
   const more = (settings.files?.more ?? []).map((address) => expandEnvironment(address, context.env));
@@ -58,12 +63,15 @@ class FileSource implements DocumentSource {
   readonly concurrency = 2;
   readonly identity: string;
   readonly contentDigest: string;
+  readonly sharing: Sharing;
   readonly #places: readonly Place[];
   readonly #collections: ReadonlyMap<string, readonly StoredFile[]>;
   readonly #settings: SourceSettings;
   readonly #context: ConnectorContext;
   readonly #spool: Spool;
   readonly #readings = new Map<string, Promise<Reading[]>>();
+  /** Those of the collections that have been described. */
+  readonly #opened: Reading[] = [];
 
   constructor(places: Place[], found: FoundFile[], settings: SourceSettings, context: ConnectorContext) {
     this.identity = places.map((place) => place.show(place.path)).join(", ");
@@ -73,6 +81,14 @@ class FileSource implements DocumentSource {
     this.#settings = settings;
     this.#context = context;
     this.#spool = new Spool(context);
+    const opened = this.#opened;
+    const whyCopied = (): string | undefined => opened.find(({ file }) => file.whyCopied)?.file.whyCopied;
+    this.sharing = {
+      get oneThread() {
+        return whyCopied() !== undefined;
+      },
+      oneMachine: () => whyCopied() ?? (opened.length === 1 ? opened[0].decoder.whyWhole(opened[0].file) : undefined),
+    };
   }
 
   async names(): Promise<string[]> {
@@ -91,15 +107,34 @@ class FileSource implements DocumentSource {
     return { name, ids: "unknown", fields, estimatedDocuments, estimatedBytes };
   }
 
+  /** Large files are cut where they can be, and small neighbours go together. */
   async split({ collection }: DocumentSelection): Promise<Slice[]> {
-    return this.#filesOf(collection.name).map((_, index) => ({ bounds: index }));
+    const stored = this.#filesOf(collection.name);
+    const all: Bounds[] = [];
+    let together = { from: 0, to: 0 };
+    let bytes = Infinity;
+    for (const [index, { file, decoder }] of (await this.#readingsOf(collection.name)).entries()) {
+      const divisible = isWorthCutting(file) && (await decoder.whyWhole(file)) === undefined;
+      const spans = divisible ? await decoder.cut(file) : [];
+      for (const span of spans) all.push({ file: index, span });
+      if (spans.length > 0) bytes = Infinity;
+      else {
+        const { size = Infinity } = stored[index];
+        if ((bytes += size) > SPAN_BYTES) {
+          all.push((together = { from: index, to: index }));
+          bytes = size;
+        }
+        together.to++;
+      }
+    }
+    return all.map((bounds) => ({ bounds }));
   }
 
   async *read({ collection }: DocumentSelection, slice?: Slice): AsyncIterable<ShapedBatch> {
     const readings = await this.#readingsOf(collection.name);
-    for (const { file, decoder } of slice === undefined ? readings : [readings[slice.bounds as number]]) {
-      yield* decoder.decode(file);
-    }
+    const bounds = (slice?.bounds ?? { from: 0, to: readings.length }) as Bounds;
+    const { from, to, span } = rangeOf(bounds);
+    for (const { file, decoder } of readings.slice(from, to)) yield* decoder.decode(file, span);
   }
 
   async close(): Promise<void> {
@@ -115,7 +150,7 @@ class FileSource implements DocumentSource {
   #readingsOf(name: string): Promise<Reading[]> {
     const readings =
       this.#readings.get(name) ??
-      this.#open(this.#filesOf(name)).catch((error: unknown) => {
+      this.#open(name, this.#filesOf(name)).catch((error: unknown) => {
         this.#readings.delete(name);
         throw error;
       });
@@ -124,7 +159,7 @@ class FileSource implements DocumentSource {
   }
 
   /** The files of one format share a decoder, so that a column has one type in them all. */
-  async #open(stored: readonly StoredFile[]): Promise<Reading[]> {
+  async #open(collection: string, stored: readonly StoredFile[]): Promise<Reading[]> {
     const inputs: Input[] = [];
     for (const each of stored) {
       const { file, format } = await recognise(each, this.#settings.files);
@@ -133,8 +168,16 @@ class FileSource implements DocumentSource {
     const decoders = new Map<FileFormatName, Decoder>();
     for (const name of new Set(inputs.map(({ format }) => format))) {
       const files = inputs.filter(({ format }) => format === name).map(({ file }) => file);
-      decoders.set(name, await (await FORMATS[name].load()).decoder(files, this.#settings, this.#context));
+      const key = `${name} ${collection} ${this.contentDigest}`;
+      decoders.set(name, await (await FORMATS[name].load()).decoder(files, this.#settings, this.#context, key));
     }
-    return inputs.map(({ file, format }) => ({ file, decoder: decoders.get(format) as Decoder }));
+    const readings = inputs.map(({ file, format }) => ({ file, decoder: decoders.get(format) as Decoder }));
+    for (const reading of readings) this.#opened.push(reading);
+    return readings;
   }
+}
+
+function rangeOf(bounds: Bounds): { from: number; to: number; span?: Span } {
+  if (typeof bounds === "number") return { from: bounds, to: bounds + 1 };
+  return "span" in bounds ? { from: bounds.file, to: bounds.file + 1, span: bounds.span } : bounds;
 }

@@ -36,6 +36,7 @@ export class Spool {
     await mkdir(this.#folder, { recursive: true, mode: 0o700 });
     await this.#disk.write(path, file.read());
     const { size, read } = (await this.#disk.file(path)) as StoredFile;
-    return { path: file.path, shown: file.shown, version: file.version, size, read };
+    const whyCopied = "it has to be unpacked to the disk first";
+    return { path: file.path, shown: file.shown, version: file.version, size, whyCopied, read };
   }
 }

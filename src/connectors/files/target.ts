@@ -1,9 +1,10 @@
 import { stat } from "node:fs/promises";
-import { posix } from "node:path";
+import { join, posix } from "node:path";
 import type { DocumentBatch, Rejection } from "../../model/batch.js";
 import type { ConnectorContext, Slice } from "../../model/connector.js";
 import { RowferryError } from "../../model/errors.js";
 import type { TargetSettings } from "../../model/plan.js";
+import { learnOnce } from "../../model/sharing.js";
 import type { ChunkOptions, ChunkWriter, Destination, Target } from "../../model/target.js";
 import { documentId } from "../../values/document-batch.js";
 import { giveBack } from "../../values/spare-buffers.js";
@@ -25,7 +26,9 @@ export async function openFileTarget(settings: TargetSettings, context: Connecto
   const place = await openPlace(settings.connection, "target", context);
   try {
     const files = new OpenFiles(context.signal);
-    const output = await outputOf(place, settings);
+    const { scratchFolder, stateFolder = scratchFolder } = context;
+    const unsentFolder = await learnOnce(context, "unsent folder", () => join(stateFolder, "unsent"));
+    const output = { ...(await outputOf(place, settings)), unsentFolder };
     // Known before any table is, since verify asks only whether the target has `expected`.
     const respells = output.format.encoder(ANY_TABLE, settings, context).expected !== undefined;
     const fileSet = new EncodedFileSet(output, files, settings, context);
@@ -36,7 +39,10 @@ export async function openFileTarget(settings: TargetSettings, context: Connecto
   }
 }
 
-async function outputOf(place: Place, { connection, files = {}, csv }: TargetSettings): Promise<Output> {
+async function outputOf(
+  place: Place,
+  { connection, files = {}, csv }: TargetSettings,
+): Promise<Omit<Output, "unsentFolder">> {
   const shown = place.show(place.path);
   const refuse = (fault: string, hint: string): never => {
     throw new RowferryError("usage", `${shown} ${fault}.`, { hint });

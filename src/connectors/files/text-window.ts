@@ -2,7 +2,7 @@ import { getBOMEncoding, TextDecoder } from "@exodus/bytes/encoding.js";
 import { RowferryError } from "../../model/errors.js";
 import { ByteWriter } from "../../values/byte-writer.js";
 import { giveBack } from "../../values/spare-buffers.js";
-import type { StoredFile } from "./place.js";
+import type { ByteSpan, StoredFile } from "./place.js";
 
 export const MAX_RECORD_MEGABYTES = 64;
 export const ENCODING_HINT =
@@ -15,14 +15,16 @@ export class TextWindow {
   /** Overwritten by the next `advance`. */
   bytes: Buffer = Buffer.alloc(0);
   /** How much came before `bytes`. */
-  offset = 0;
-  /** The window reaches to the end of the file. */
+  offset: number;
+  /** The window reaches to the end of the file, or of the span. */
   last = false;
   readonly #held = new ByteWriter();
-  readonly #pieces: AsyncGenerator<Buffer, void, undefined>;
+  readonly #pieces: AsyncIterator<Buffer>;
 
-  constructor(file: StoredFile, encoding = "utf-8") {
-    this.#pieces = utf8Pieces(file, encoding);
+  /** A span is of a file in UTF-8. Only the file's first bytes can be a byte order mark. */
+  constructor(file: StoredFile, encoding = "utf-8", span?: ByteSpan) {
+    this.offset = span?.start ?? 0;
+    this.#pieces = this.offset > 0 ? file.read(span)[Symbol.asyncIterator]() : utf8Pieces(file, encoding, span);
   }
 
   /** Whether what is left after `used` is more than one document or row may be. */
@@ -49,14 +51,18 @@ export class TextWindow {
   }
 
   async close(): Promise<void> {
-    await this.#pieces.return();
+    await this.#pieces.return?.();
   }
 }
 
 /** A byte order mark overrules `encoding`. UTF-8 is passed on unchecked, so that a parser can name the line of a fault. */
-async function* utf8Pieces(file: StoredFile, encoding: string): AsyncGenerator<Buffer, void, undefined> {
+async function* utf8Pieces(
+  file: StoredFile,
+  encoding: string,
+  span?: ByteSpan,
+): AsyncGenerator<Buffer, void, undefined> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
-  for await (let piece of withWholeMark(file.read())) {
+  for await (let piece of withWholeMark(file.read(span))) {
     if (decoder === undefined) {
       const marked = getBOMEncoding(piece);
       decoder = decoderOf(marked ?? encoding);
@@ -65,6 +71,24 @@ async function* utf8Pieces(file: StoredFile, encoding: string): AsyncGenerator<B
     yield decoder.encoding === "utf-8" ? piece : transcoded(file, decoder, piece);
   }
   if (decoder !== undefined) yield transcoded(file, decoder);
+}
+
+async function markedEncoding(file: StoredFile): Promise<string | null> {
+  const span = { start: 0, end: Math.min(BOM_BYTES, file.size ?? 0) };
+  if (span.end > 0) for await (const piece of withWholeMark(file.read(span))) return getBOMEncoding(piece);
+  return null;
+}
+
+/** Why a place in the text does not lead to a place in the file, if it does not. */
+export async function whyTextIsWhole(file: StoredFile, encoding = "utf-8"): Promise<string | undefined> {
+  if (file.size === undefined) return "a compressed file can be read only from its start";
+  const actual = decoderOf((await markedEncoding(file)) ?? encoding).encoding;
+  return actual === "utf-8" ? undefined : `text in ${actual} is read only from its start`;
+}
+
+/** Where the text of any other file starts. */
+export async function startOfText(file: StoredFile): Promise<number> {
+  return (await markedEncoding(file)) === null ? 0 : BOM_BYTES;
 }
 
 async function* withWholeMark(pieces: AsyncIterable<Buffer>): AsyncIterable<Buffer> {

@@ -27,8 +27,8 @@ export interface FileSet {
   readonly identity: string;
   /** Holds unfinished work, on this machine. */
   readonly workFolder: string;
-  /** Another copy of it, on another thread or machine, finds the same work folder and makes the same parts. */
-  readonly shareable?: boolean;
+  /** Why no other machine can reach that folder, if none can. */
+  readonly oneMachine?: string;
   /** Tells a destination's work from all other in that folder. */
   workName(destination: Destination): string;
   /** Is told of all the destinations before any is written. */

@@ -36,7 +36,6 @@ function jsonLinesIn(folder: string, files: OpenFiles): FileSet {
   return {
     identity: folder,
     workFolder: folder,
-    shareable: true,
     workName: ({ name }) => name,
     expect: (destinations) => names.expect(destinations.map(({ name }) => name)),
     async fileOf({ name }) {

@@ -22,7 +22,7 @@ export class FileSetTarget implements Target {
   readonly durableWrites = false;
   readonly takesAnyDocument = true;
   readonly holdsRepeatedIds = true;
-  readonly sharing: Sharing | undefined;
+  readonly sharing: Sharing;
   readonly #fileSet: FileSet;
   readonly #scratchFolder: string;
   readonly #files: OpenFiles;
@@ -41,7 +41,7 @@ export class FileSetTarget implements Target {
     // A shared disk gives a folder the same number on each machine, wherever it is mounted.
     const fingerprint = async (): Promise<string> =>
       String((await unlessAbsent(stat(fileSet.workFolder, { bigint: true })))?.ino);
-    this.sharing = fileSet.shareable ? { fingerprint } : undefined;
+    this.sharing = { fingerprint, oneMachine: () => fileSet.oneMachine };
     this.#fileSet = fileSet;
     this.#scratchFolder = context.scratchFolder;
     this.#files = files;

@@ -4,6 +4,7 @@ import type { Slice } from "../../model/connector.js";
 import type { Collection, DocumentRequest, DocumentSelection, DocumentSource } from "../../model/document-source.js";
 import { isTransient, messageOf, RowferryError, ValueError } from "../../model/errors.js";
 import type { SourceSettings } from "../../model/plan.js";
+import type { Sharing } from "../../model/sharing.js";
 import { digitsOf } from "../stores/exact-json.js";
 import { objectJson, withId } from "../stores/members.js";
 import { notInSource, shapedBatches } from "../stores/reading.js";
@@ -25,6 +26,7 @@ export class MongoSource implements DocumentSource {
   readonly gives = "documents";
   readonly identity: string;
   readonly concurrency: number;
+  readonly sharing: Sharing;
   readonly #database: Database;
   readonly #settings: NonNullable<SourceSettings["mongodb"]>;
   readonly #projection: Document | undefined;
@@ -35,6 +37,7 @@ export class MongoSource implements DocumentSource {
   constructor(database: Database, { mongodb = {}, maxConnections = 4 }: SourceSettings) {
     this.identity = database.identity;
     this.concurrency = maxConnections;
+    this.sharing = { connections: maxConnections };
     this.#database = database;
     this.#settings = mongodb;
     if (mongodb.projection === undefined) return;

@@ -17,6 +17,7 @@ export async function openSearchTarget(settings: TargetSettings, context: Connec
   return new StoreTarget(
     {
       identity: service.identity,
+      sharing: service.rest.sharing,
       dialect: DIALECT,
       maxDocumentBytes: 16_000_000,
       async shelf(destination) {

@@ -6,6 +6,7 @@ import type { Finding } from "../../model/events.js";
 import { formatCount } from "../../model/format.js";
 import { listNames } from "../../model/nearest.js";
 import type { SourceSettings } from "../../model/plan.js";
+import type { Sharing } from "../../model/sharing.js";
 import { objectJson, withId } from "../stores/members.js";
 import { allOf, literal } from "../stores/odata.js";
 import { notInSource, shapedBatches } from "../stores/reading.js";
@@ -18,6 +19,7 @@ export class SearchSource implements DocumentSource {
   readonly gives = "documents";
   readonly identity: string;
   readonly concurrency: number;
+  readonly sharing: Sharing;
   readonly #service: Service;
   readonly #settings: NonNullable<SourceSettings["search"]>;
   readonly #definitions = new Map<string, Definition>();
@@ -25,6 +27,7 @@ export class SearchSource implements DocumentSource {
   constructor(service: Service, { search = {}, maxConnections = 4 }: SourceSettings) {
     this.identity = service.identity;
     this.concurrency = maxConnections;
+    this.sharing = { connections: maxConnections };
     this.#service = service;
     this.#settings = search;
   }

@@ -11,6 +11,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext } from "../../model/connector.js";
 import { messageOf, RowferryError } from "../../model/errors.js";
+import type { Sharing } from "../../model/sharing.js";
 import { withRetries } from "../../runtime/retry.js";
 import { isBrokenLink } from "../broken-link.js";
 
@@ -55,6 +56,7 @@ export function reasonIn(text: string): string {
 
 /** Sends ready-made bodies to an Azure service. Until it has answered once, only a broken connection is tried again. */
 export class Rest {
+  readonly sharing: Sharing;
   readonly #service: Service;
   readonly #role: Role;
   readonly #context: ConnectorContext;
@@ -69,6 +71,10 @@ export class Rest {
     this.#role = role;
     this.#context = context;
     this.#limit = pLimit(service.requestsAtOnce);
+    this.sharing = {
+      connections: service.requestsAtOnce,
+      keepTo: ({ connections }) => void (this.#limit.concurrency = connections),
+    };
     setMaxListeners(0, this.#closing.signal);
     if (context.signal.aborted) this.#close();
     context.signal.addEventListener("abort", this.#close);

@@ -3,6 +3,7 @@ import type { DocumentBatch, Rejection } from "../../model/batch.js";
 import type { Connector, ConnectorContext, Slice } from "../../model/connector.js";
 import { RowferryError, ValueError } from "../../model/errors.js";
 import type { Finding } from "../../model/events.js";
+import type { Sharing } from "../../model/sharing.js";
 import type { ChunkOptions, ChunkWriter, Destination, Inspection, Target, WriteOutcome } from "../../model/target.js";
 import { DocumentBatchBuilder, documentId, documentText } from "../../values/document-batch.js";
 import { shapedBatches } from "./reading.js";
@@ -11,6 +12,7 @@ import { type Entry, ShelfDocuments } from "./shelf-documents.js";
 import { ShelfWriter } from "./shelf-writer.js";
 import type { Shelf, Stored } from "./shelf.js";
 
+/** For all threads together. Unless a store has a cap of its own, each takes one connection. */
 const BATCHES_IN_FLIGHT = 12;
 
 export interface Store extends Connector {
@@ -32,15 +34,25 @@ export class StoreTarget implements Target {
   readonly takesAnyDocument = true;
   readonly holdsRepeatedIds = true;
   readonly identity: string;
+  readonly sharing: Sharing;
   readonly dialect: string;
   readonly maxDocumentBytes: number;
   readonly #store: Store;
   readonly #context: ConnectorContext;
   readonly #opened = new WeakMap<Destination, Promise<Opened>>();
   readonly #inFlight = new Set<Promise<unknown>>();
+  #mostInFlight = BATCHES_IN_FLIGHT;
 
   constructor(store: Store, context: ConnectorContext) {
     this.identity = store.identity;
+    const connections = store.sharing?.connections ?? BATCHES_IN_FLIGHT;
+    this.sharing = {
+      connections,
+      keepTo: (share) => {
+        this.#mostInFlight = Math.ceil((BATCHES_IN_FLIGHT * share.connections) / connections);
+        return store.sharing?.keepTo?.(share);
+      },
+    };
     this.dialect = store.dialect;
     this.maxDocumentBytes = store.maxDocumentBytes;
     this.#store = store;
@@ -88,7 +100,7 @@ export class StoreTarget implements Target {
   async openChunk(destination: Destination, options: ChunkOptions): Promise<ChunkWriter> {
     const opened = await this.#open(destination);
     const ready = async (): Promise<void> => {
-      while (this.#inFlight.size >= BATCHES_IN_FLIGHT) await Promise.race(this.#inFlight);
+      while (this.#inFlight.size >= this.#mostInFlight) await Promise.race(this.#inFlight);
     };
     const own = new Set<Promise<unknown>>();
     const serials = new Serials(options);
@@ -106,7 +118,8 @@ export class StoreTarget implements Target {
         this.#inFlight.add(settled);
         return outcome;
       },
-      commit: () => Promise.resolve(),
+      // Only this copy knows what it has sent, and it is not asked to finish.
+      commit: async () => (this.#context.isCopy ? opened.shelf.finish?.() : undefined),
       async abort() {
         aborted = true;
         await Promise.all(own);

@@ -17,6 +17,7 @@ export async function openTablesTarget(settings: TargetSettings, context: Connec
   return new StoreTarget(
     {
       identity: account.identity,
+      sharing: account.rest.sharing,
       dialect: DIALECT,
       maxDocumentBytes: 4 * 1024 * 1024,
       shelf: (destination) => Promise.resolve(new TableShelf(account, destination, settings)),

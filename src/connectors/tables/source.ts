@@ -4,6 +4,7 @@ import type { Collection, DocumentRequest, DocumentSelection, DocumentSource } f
 import { RowferryError } from "../../model/errors.js";
 import type { Finding } from "../../model/events.js";
 import type { SourceSettings } from "../../model/plan.js";
+import type { Sharing } from "../../model/sharing.js";
 import type { Fields } from "../stores/exact-json.js";
 import { freeName, type Members, objectJson, renamed, withId } from "../stores/members.js";
 import { allOf } from "../stores/odata.js";
@@ -21,12 +22,14 @@ export class TablesSource implements DocumentSource {
   readonly gives = "documents";
   readonly identity: string;
   readonly concurrency: number;
+  readonly sharing: Sharing;
   readonly #account: Account;
   readonly #settings: NonNullable<SourceSettings["azureTables"]>;
 
   constructor(account: Account, { azureTables = {}, maxConnections = 8 }: SourceSettings) {
     this.identity = account.identity;
     this.concurrency = maxConnections;
+    this.sharing = { connections: maxConnections };
     this.#account = account;
     this.#settings = azureTables;
   }

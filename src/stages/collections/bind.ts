@@ -2,6 +2,7 @@ import type { DocumentSource } from "../../model/document-source.js";
 import { RowferryError } from "../../model/errors.js";
 import type { Plan, TablePlan } from "../../model/plan.js";
 import type { Catalog, Table } from "../../model/schema.js";
+import { learnOnce } from "../../model/sharing.js";
 import type { TableTarget } from "../../model/table-target.js";
 import type { Destination, Target } from "../../model/target.js";
 import { refuseSettingsForTables } from "../../shape/foreign-settings.js";
@@ -77,8 +78,12 @@ export async function inferredTables(
   const tables = new Map<TablePlan, Table>();
   for (const chosen of await chooseCollections(plan, source, catalog)) {
     const { entry } = chosen;
-    const existing = await target.columnsOf?.(entry.name ?? chosen.table.name, { replace: plan.write === "replace" });
-    const table = await inferTable(source, chosen, existing, context);
+    const name = entry.name ?? chosen.table.name;
+    const inferred = await learnOnce(context, `table ${chosen.table.name} ${name}`, async () => {
+      const existing = await target.columnsOf?.(name, { replace: plan.write === "replace" });
+      return inferTable(source, chosen, existing, context);
+    });
+    const table = { ...chosen.table, ...inferred };
     tables.set({ ...entry, table: table.name, query: undefined, filter: undefined }, table);
   }
   return {

@@ -32,7 +32,7 @@ export async function inferTable(
   { table, entry }: ChosenTable,
   existing: readonly ExistingColumn[] | undefined,
   context: ConnectorContext,
-): Promise<Table> {
+): Promise<Pick<Table, "columns" | "indexes" | "estimatedRows">> {
   const { properties, documents, hasIds } = await survey(source, table, context);
   const declared = table.documents?.length === 1 ? (table.documents[0].collection.fields ?? []) : [];
   const names = [...new Set([...declared.map(({ path }) => path[0]), ...properties.keys()])];
@@ -80,7 +80,6 @@ export async function inferTable(
   };
   const keyed = entry.key === undefined && columns.some(({ nullable, type }) => !nullable && type.name !== "json");
   return {
-    ...table,
     columns: columns.length > 0 ? columns : (existing ?? []),
     indexes: keyed ? [primaryKey] : [],
     estimatedRows: documents,

@@ -19,17 +19,22 @@ export function wholeAllowance(session: Ends): Allowance {
   return { source: session.source.sharing?.connections, target: sharingOf(session)?.connections, fraction: 1 };
 }
 
-/** Names what keeps a session's work on one thread of one machine, if anything does. */
-export function unshareable({ source, target }: Ends): string | undefined {
-  if (source.sharing === undefined) return source.identity;
-  if ((target.rows ?? target).sharing === undefined) return target.identity;
-  // Each copy would infer the columns anew, and might arrive at others.
-  return source.documents && target.rows && "tables that are made from documents";
+/** Names the end that other machines cannot work on, if there is one, and says why. */
+export async function obstacleToWorkers(session: Ends): Promise<string | undefined> {
+  const { source, target } = session;
+  for (const [{ identity }, sharing] of [
+    [source, source.sharing],
+    [target, sharingOf(session)],
+  ] as const) {
+    const reason = sharing === undefined ? "its connector exists only in this program" : await sharing.oneMachine?.();
+    if (reason !== undefined) return `${identity}: ${reason}`;
+  }
+  return undefined;
 }
 
 /** The most threads that can work within an allowance. */
 export function roomForThreads(session: Ends, { source = Infinity, target = Infinity }: Allowance): number {
-  if (unshareable(session) || session.source.sharing?.oneThread || sharingOf(session)?.oneThread) return 1;
+  if ([session.source.sharing, sharingOf(session)].some((each) => each === undefined || each.oneThread)) return 1;
   return Math.max(1, Math.min(source, Math.floor(target / LEAST_LANES)));
 }
 

@@ -4,19 +4,21 @@ import type { Plan } from "../../model/plan.js";
 import type { Catalog } from "../../model/schema.js";
 import type { Job } from "../../shape/job.js";
 import type { LoadAssignment } from "../load/chunk.js";
+import type { StagingAssignment } from "../load/stage-task.js";
 import { schemaDigest } from "../run-identity.js";
 import { type Session, type SessionOptions, withSession } from "../session.js";
 import type { VerifyAssignment } from "../verify/scan-unit.js";
 import { sharingOf } from "./allowance.js";
 import type { Perform } from "./task.js";
 
-export type Assignment = LoadAssignment | VerifyAssignment;
+export type Assignment = StagingAssignment | LoadAssignment | VerifyAssignment;
 
 /** What another thread or machine needs to do a stage's tasks, and to prove that it has the same source and target. */
 export interface Briefing {
   readonly plan: Plan;
   /** Spares reading it again. */
   readonly catalog?: Catalog;
+  readonly learnt: readonly (readonly [string, unknown])[];
   readonly jobs: readonly string[];
   readonly marks: Marks;
   readonly assignment: Assignment;
@@ -41,12 +43,15 @@ async function marksOf(session: Session): Promise<Marks> {
 }
 
 export async function briefingOf(session: Session, assignment: Assignment): Promise<Briefing> {
-  const { plan, catalog, jobs } = session;
-  return { plan, catalog, jobs: jobs.map(nameOf), marks: await marksOf(session), assignment };
+  const { plan, catalog, jobs, context } = session;
+  const learnt = [...(context.learnt ?? [])];
+  return { plan, catalog, learnt, jobs: jobs.map(nameOf), marks: await marksOf(session), assignment };
 }
 
 /** `readers` are the turns at reading the source. */
 export async function performerOf(session: Session, assignment: Assignment, readers: LimitFunction): Promise<Perform> {
+  if (assignment.stage === "staging")
+    return (await import("../load/stage-task.js")).sliceStager(session, assignment, readers) as Perform;
   return assignment.stage === "load"
     ? ((await import("../load/chunk.js")).chunkRunner(session, assignment, readers) as Perform)
     : ((await (await import("../verify/scan-unit.js")).unitScanner(session, assignment)) as Perform);
@@ -54,13 +59,13 @@ export async function performerOf(session: Session, assignment: Assignment, read
 
 /** Opens a second copy of the briefed stage's session. It keeps no state, and the events of its opening are no news. */
 export function withBriefedSession<T>(
-  { plan, catalog, jobs: names, marks }: Briefing,
+  { plan, catalog, learnt, jobs: names, marks }: Briefing,
   options: SessionOptions,
   work: (session: Session) => Promise<T>,
 ): Promise<T> {
   let open = false;
   const onEvent: SessionOptions["onEvent"] = (event) => void (open && options.onEvent?.(event));
-  return withSession(plan, { ...options, onEvent, stateless: true, catalog }, async (opened) => {
+  return withSession(plan, { ...options, onEvent, stateless: true, catalog, learnt }, async (opened) => {
     const byName = new Map(opened.jobs.map((job) => [nameOf(job), job]));
     const session = { ...opened, jobs: names.flatMap((name) => byName.get(name) ?? []) };
     const own = await marksOf(session);

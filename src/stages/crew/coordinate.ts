@@ -5,7 +5,7 @@ import type { Plan } from "../../model/plan.js";
 import { portablePlan } from "../portable-plan.js";
 import { runKey } from "../run-identity.js";
 import type { Session } from "../session.js";
-import { unshareable } from "./allowance.js";
+import { obstacleToWorkers } from "./allowance.js";
 import { Board, LEASE_MS, type Notice, type Posting, PULSE_MS } from "./board.js";
 import { QueueCrew } from "./queue-crew.js";
 
@@ -17,7 +17,7 @@ export async function coordinate<T>(
   url: string,
   stage: (session: Session) => Promise<T>,
 ): Promise<T> {
-  const plan = planForWorkers(session);
+  const plan = await planForWorkers(session);
   const names = { run: await runKey(session), target: hash("sha256", session.target.identity) };
   const board = await Board.open(url, session.context);
   try {
@@ -30,14 +30,21 @@ export async function coordinate<T>(
   }
 }
 
-function planForWorkers(session: Session): Plan {
-  const alone = unshareable(session);
+async function planForWorkers(session: Session): Promise<Plan> {
+  const alone = await obstacleToWorkers(session);
   if (alone !== undefined) {
     throw new RowferryError("usage", `Workers cannot share the work on ${alone}.`, { hint: "Leave out --queue." });
   }
   const { plan, environment } = portablePlan({ ...session.plan, sync: undefined }, true);
-  if (environment.length === 0) return plan;
-  const secrets = environment.map(({ holds }) => holds).join(" and ");
+  const { files } = plan.source;
+  const more = files?.more?.map((connection) => portablePlan({ ...plan, source: { connection } }, true));
+  const needed = [...environment, ...(more ?? []).flatMap((each) => each.environment)];
+  const source = {
+    ...plan.source,
+    files: more ? { ...files, more: more.map((each) => each.plan.source.connection) } : files,
+  };
+  if (needed.length === 0) return { ...plan, source };
+  const secrets = needed.map(({ holds }) => holds).join(" and ");
   throw new RowferryError("usage", `The workers need ${secrets}, and no secret may pass through the queue.`, {
     hint: "Write it as ${NAME}, or the whole connection as env:NAME, and set NAME here and for each worker.",
   });

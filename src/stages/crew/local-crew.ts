@@ -39,7 +39,7 @@ interface Hand {
 }
 
 /** `ROWFERRY_THREADS`, which fixes the number. */
-function threadsAskedFor({ context }: Session): number | undefined {
+export function threadsAskedFor({ context }: Session): number | undefined {
   const text = context.env.ROWFERRY_THREADS;
   if (text === undefined || text === "") return undefined;
   if (/^[1-9]\d{0,2}$/.test(text)) return Number(text);

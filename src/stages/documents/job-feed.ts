@@ -3,6 +3,7 @@ import type { Slice } from "../../model/connector.js";
 import type { Job } from "../../shape/job.js";
 import { rowsIn } from "../../shape/shaped-batch.js";
 import { stageWithIds } from "./settle-ids.js";
+import { isSettled, readSettled } from "./settled-slice.js";
 import { EMBEDDING_SLICE_BYTES } from "./embed.js";
 import { MOST_SCANNING_SLICES, unindexedEmbeds } from "./embed-indexes.js";
 import { finishDocuments, withFinalIds } from "./finish-documents.js";
@@ -55,7 +56,8 @@ function directFeed(context: ReadContext, job: Job): Feed {
 }
 
 function stagedFeed(context: ReadContext, job: Job, folder: string, name: string): Feed {
-  const read = (slice: Slice): AsyncIterable<ShapedBatch> => withFinalIds(job, readStaged(folder, slice));
+  const read = (slice: Slice): AsyncIterable<ShapedBatch> =>
+    withFinalIds(job, isSettled(slice) ? readSettled(context, job, slice) : readStaged(folder, slice));
   async function* readAll(slices: readonly Slice[]): AsyncIterable<ShapedBatch> {
     for (const slice of slices) yield* read(slice);
   }

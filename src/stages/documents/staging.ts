@@ -56,8 +56,12 @@ export async function stageDocuments(
   return slices;
 }
 
-export function removeStaged(folder: string, slice: Slice): Promise<void> {
-  return rm(join(folder, (slice.bounds as StagedBounds).file));
+/** Reads staged documents for the last time. */
+export async function* drained(folder: string, slices: readonly Slice[]): AsyncIterable<ShapedBatch> {
+  for (const slice of slices) {
+    yield* readStaged(folder, slice);
+    await rm(join(folder, (slice.bounds as StagedBounds).file));
+  }
 }
 
 export async function* readStaged(folder: string, slice: Slice): AsyncIterable<ShapedBatch> {

@@ -21,6 +21,7 @@ import { namePass } from "../stamp.js";
 import { agreeOnCost, agreeOnReplacing, agreeOnSurplus } from "./agree.js";
 import { overlappingRuns } from "./choose-pass.js";
 import { feedsOf } from "./route.js";
+import { SharedStaging } from "./shared-staging.js";
 
 /**
  * Everything that can refuse comes first: consent, and the proof of keys. The journal begins last, so that a saved
@@ -48,7 +49,11 @@ export async function beginPass(
       session.emit(event);
     };
     const feeds = feedsOf({ ...session, emit }, run, name);
-    const slices = plan.only === "schema" ? jobs.map(() => []) : await splitAll(session, feeds, progress);
+    const staging = new SharedStaging({ ...session, emit }, { pass: name, folder: run.workFolder(name.passId) });
+    const slices =
+      plan.only === "schema"
+        ? jobs.map(() => [])
+        : await splitAll(session, feeds, staging, progress).finally(() => staging.close());
     const surplus = plan.write === "mirror" ? await agreeOnSurplus(session, inspection, feeds, slices) : [];
 
     for (const earlier of [run, ...(await overlappingRuns(session))]) await earlier.clear(name.passId);
@@ -88,6 +93,7 @@ export async function beginPass(
 async function splitAll(
   session: Session,
   feeds: readonly Feed[],
+  staging: SharedStaging,
   progress: readonly LiveProgress[],
 ): Promise<Slice[][]> {
   // Each scan has its own buckets in memory.
@@ -100,7 +106,9 @@ async function splitAll(
     const split = async (): Promise<void> => {
       session.signal.throwIfAborted();
       if (feed.scans) table.state = "scanning";
-      slices[index] = await withRetries(session, table.source, () => feed.split((rows) => (table.rows = rows)));
+      const onScanned = (rows: number): void => void (table.rows = rows);
+      const attempt = async (): Promise<Slice[]> => (await staging.split(index, onScanned)) ?? feed.split(onScanned);
+      slices[index] = await withRetries(session, table.source, attempt);
       Object.assign(table, { state: "waiting", rows: 0, estimatedRows: feed.scans ? table.rows : table.estimatedRows });
     };
     group.add((feed.scans ? scans : lookUps)(split));

@@ -69,6 +69,7 @@ export class ChunkBook {
   #note(report: ChunkReport): void {
     if (report.type === "reading") this.#table.state = "running";
     if (report.type === "done") this.#done = report.record;
+    if (report.type === "again") this.#show((this.#rows = 0), 0);
     if (report.type !== "rows") return;
     const { rows, rejected = [], requestUnits = 0, piece } = report;
     this.#table.requestUnits += requestUnits;

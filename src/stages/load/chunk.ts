@@ -4,6 +4,7 @@ import type { Rejection } from "../../model/batch.js";
 import type { Slice } from "../../model/connector.js";
 import { isTransient } from "../../model/errors.js";
 import { addLoss, type LossCount } from "../../model/losses.js";
+import { TryAgainHere } from "../../model/sharing.js";
 import type { ChunkWriter, WriteKind } from "../../model/target.js";
 import { emptyTally, type PassRecord } from "../../runtime/pass.js";
 import { RunFolder } from "../../runtime/run-folder.js";
@@ -46,6 +47,8 @@ export type ChunkReport =
     }
   | { readonly type: "reading" }
   | { readonly type: "read" }
+  /** The rows reported so far were rolled back. */
+  | { readonly type: "again" }
   | { readonly type: "done"; readonly record: Done };
 
 /** The one function that moves a chunk, wherever it runs. It keeps no state: all that it learns is in its reports. */
@@ -56,7 +59,16 @@ export function chunkRunner(
 ): Perform<ChunkTask, ChunkReport> {
   const feeds = feedsOf(session, new RunFolder(...assignment.run), assignment.pass);
   const routes = feeds.map((feed, job) => routeOf(session, session.jobs[job], feed));
-  return (task, tell) => new ChunkAttempt(session, task, tell).run(routes[task.job], assignment, readers);
+  return async (task, tell) => {
+    const attempt = (): Promise<void> =>
+      new ChunkAttempt(session, task, tell).run(routes[task.job], assignment, readers);
+    await attempt().catch(async (error: unknown) => {
+      if (!(error instanceof TryAgainHere)) throw error;
+      session.emit({ type: "notice", level: "warning", message: error.message });
+      await tell({ type: "again" });
+      await attempt();
+    });
+  };
 }
 
 class ChunkAttempt {

@@ -1,6 +1,7 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { withRetries } from "../../runtime/retry.js";
 import { TaskGroup } from "../../runtime/task-group.js";
+import { isSettled } from "../documents/settled-slice.js";
 import { type Container, containersOf } from "../containers.js";
 import { bytesLeftOf, startCrew } from "../crew/start-crew.js";
 import type { Crew } from "../crew/task.js";
@@ -46,7 +47,8 @@ async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openCh
 
   /** Resolves when the chunk has been read. The wait for the target goes on in `group`. */
   function startChunk(job: number, slice: number, group: TaskGroup, onDone: OnDone): Promise<void> {
-    const staged = session.target.rows === undefined && needsWholeScan(session, session.jobs[job]);
+    const scanned = session.target.rows === undefined && needsWholeScan(session, session.jobs[job]);
+    const staged = scanned && !isSettled(journal.pass.header.jobs[job].slices[slice]);
     const placing = { group: String(job), staged };
     return new Promise((read) => {
       const work = openChunks(() =>

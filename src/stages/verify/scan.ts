@@ -2,7 +2,6 @@ import type { Slice } from "../../model/connector.js";
 import { withRetries } from "../../runtime/retry.js";
 import { TaskGroup } from "../../runtime/task-group.js";
 import type { Job } from "../../shape/job.js";
-import { needsWholeScan } from "../documents/shape-slice.js";
 import { type RecordFile, SavedScan, type Unit } from "./saved-scan.js";
 import { type ScanReport, type ScanTask, scanUnit } from "./scan-unit.js";
 import type { Scope } from "./scope.js";
@@ -16,7 +15,7 @@ export interface ScanOptions {
 
 /** Reads what is left of a unit. A piece whose read fails is dropped whole, so nothing is counted twice. */
 async function readUnit(scope: Scope, scan: SavedScan, { advance }: ScanOptions, task: ScanTask): Promise<void> {
-  const { session, sides, crew, progress } = scope;
+  const { sides, crew, progress } = scope;
   let files: RecordFile[] = [];
   let rows = sides.map(() => 0);
   async function tell(report: ScanReport): Promise<void> {
@@ -33,7 +32,7 @@ async function readUnit(scope: Scope, scan: SavedScan, { advance }: ScanOptions,
       await scan.commit(piece);
     }
   }
-  const staged = task.side === "source" && needsWholeScan(session, sides[task.member].job);
+  const staged = task.side === "source" && sides[task.member].staged;
   try {
     await (crew?.run(task, tell, { group: task.side, staged }) ?? scanUnit(scope, task, tell));
   } catch (error) {

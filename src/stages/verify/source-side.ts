@@ -23,7 +23,8 @@ export type Take = (batch: ShapedBatch) => Promise<void>;
 export class SourceSide {
   readonly job: Job;
   readonly feed: Omit<Feed, "ids">;
-  readonly #staged: boolean;
+  /** Its slices are files in the state folder. */
+  readonly staged: boolean;
   readonly #session: Session;
   #onStagedLoss: ((loss: LossCount) => void) | undefined;
 
@@ -36,7 +37,7 @@ export class SourceSide {
       { ...session, onLoss: (loss: LossCount) => this.#onStagedLoss?.(loss) },
       `staged-${index}`,
     ];
-    this.#staged = needsWholeScan(session, this.job) || destination.withoutIds === true;
+    this.staged = needsWholeScan(session, this.job) || destination.withoutIds === true;
     const feed = feedOf(context, this.job, folder, name);
     this.feed = destination.withoutIds
       ? {
@@ -50,12 +51,12 @@ export class SourceSide {
   /** The slices, and the accepted losses of a job that is staged to make them. */
   async split(): Promise<{ slices: Slice[]; losses: LossCount[] }> {
     const losses: LossCount[] = [];
-    if (this.#staged) this.#onStagedLoss = (loss) => addLoss(losses, loss);
+    if (this.staged) this.#onStagedLoss = (loss) => addLoss(losses, loss);
     return { slices: await this.feed.split(() => undefined), losses };
   }
 
   read(slice: Slice, onLoss: (loss: LossCount) => void): AsyncIterable<ShapedBatch> {
-    return this.#staged
+    return this.staged
       ? this.feed.read(slice)
       : underComparedIds(this.job.destination, shapeSlice({ ...this.#session, onLoss }, this.job, slice));
   }
@@ -94,7 +95,7 @@ export class SourceSide {
   }
 
   #lookUps(ids: readonly string[]): Slice[] | undefined {
-    if (this.#staged) return undefined;
+    if (this.staged) return undefined;
     const keys = ids.map((id) => keyOfId(this.job, id)).filter((key) => key !== undefined);
     return keys.length === 0 ? undefined : this.#session.source.slicesOfKeys?.(this.job.selection, keys);
   }

@@ -4,7 +4,7 @@ import { CsvEncoder } from "./write/encoder.js";
 
 function delimitedBy(usual: string): Format {
   return {
-    decoder: (files, settings, context) => csvDecoder(files, usual, settings, context),
+    decoder: (files, settings, context, key) => csvDecoder(files, usual, settings, context, key),
     encoder: (destination, { csv }) => new CsvEncoder(destination, usual, csv),
   };
 }

@@ -11,6 +11,8 @@ export interface Dialect {
 /** One row, as spans of bytes. The same object stands for each in turn. */
 export class Row {
   bytes: Buffer = Buffer.alloc(0);
+  /** How much text came before `bytes`. */
+  offset = 0;
   start = 0;
   /** Before the line break. */
   end = 0;

@@ -27,8 +27,9 @@ export class RowSplitter {
   }
 
   /** `bytes` end with a line, or with the file. Returns where the row starts whose quote they leave open. */
-  split(bytes: Buffer): number {
+  split(bytes: Buffer, offset = 0): number {
     this.#row.bytes = bytes;
+    this.#row.offset = offset;
     let at = this.#plainRows(bytes);
     if (at === bytes.length) return at;
     const all = bytes.toString("latin1");

@@ -14,6 +14,7 @@ import {
 } from "../../../values/ascii.js";
 import { DecodedBatches } from "../decoded-batches.js";
 import type { StoredFile } from "../place.js";
+import type { Span } from "../spans.js";
 import { countLineFeeds, MAX_RECORD_MEGABYTES, TextWindow } from "../text-window.js";
 import { Compactor, FAULTY, UNFINISHED } from "./compactor.js";
 
@@ -25,9 +26,14 @@ const CUT_SHORT = "the file ends before the document does";
 type Position = "outside" | "array-start" | "after-item" | "after-comma";
 
 /** With `lines`, each document lies on one line. Otherwise the file is any run of arrays and objects. */
-export async function* decodeJson(file: StoredFile, lines: boolean, encoding?: string): AsyncIterable<ShapedBatch> {
-  const window = new TextWindow(file, encoding);
-  const reader = new JsonReader(window, file.shown, lines);
+export async function* decodeJson(
+  file: StoredFile,
+  lines: boolean,
+  encoding?: string,
+  span?: Span,
+): AsyncIterable<ShapedBatch> {
+  const window = new TextWindow(file, encoding, span);
+  const reader = new JsonReader(window, file.shown, lines, span?.line);
   try {
     for (let used = 0; !window.last;) {
       await window.advance(used);
@@ -46,11 +52,12 @@ class JsonReader {
   readonly #name: string;
   readonly #lines: boolean;
   #position: Position = "outside";
-  #line = 1;
+  #line: number;
   #seenDocument = false;
   #blank = true;
 
-  constructor(window: TextWindow, name: string, lines: boolean) {
+  constructor(window: TextWindow, name: string, lines: boolean, line = 1) {
+    this.#line = line;
     this.#window = window;
     this.#name = name;
     this.#lines = lines;

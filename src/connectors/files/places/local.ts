@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
+import type { BigIntStats } from "node:fs";
 import { mkdir, readdir, rm, stat } from "node:fs/promises";
 import { dirname, join, normalize, resolve, sep } from "node:path";
 import { explainDiskError } from "../../../model/disk-errors.js";
 import { OpenFiles, renameDurably, unlessAbsent } from "../../folder/disk.js";
 import { borrowBytes } from "../../../values/spare-buffers.js";
-import type { ByteSpan, OpenPlace, Place, StoredFile } from "../place.js";
+import { type ByteSpan, changed, type OpenPlace, type Place, type StoredFile } from "../place.js";
 
 const READ_BYTES = 256 * 1024;
 
@@ -31,7 +32,7 @@ export class LocalPlace implements Place {
     if (!found?.isFile()) return undefined;
     // Copying and unpacking can keep the time of modification, but not that of the last change.
     const version = `${found.size}-${found.mtimeNs}-${found.ctimeNs}`;
-    return { path, shown, size: Number(found.size), version, read: (span) => this.#read(path, span) };
+    return { path, shown, size: Number(found.size), version, read: (span) => this.#read(path, found, span) };
   }
 
   async *list(folder: string, { deep }: { readonly deep: boolean }): AsyncIterable<StoredFile> {
@@ -61,9 +62,12 @@ export class LocalPlace implements Place {
     return this.#files.closeAll();
   }
 
-  async *#read(path: string, span?: ByteSpan): AsyncIterable<Buffer> {
+  async *#read(path: string, found: BigIntStats, span?: ByteSpan): AsyncIterable<Buffer> {
     const handle = await this.#explained(path, this.#files.open(path, "r"));
     try {
+      // What an earlier read has shown, such as where its rows start, would no longer hold.
+      const now = await this.#explained(path, handle.stat({ bigint: true }));
+      if (now.size !== found.size || now.mtimeNs !== found.mtimeNs) throw changed(this.show(path));
       yield* readSpan((buffer, position) => {
         this.#files.throwIfStopped();
         return this.#explained(path, handle.read(buffer, 0, buffer.length, position));

@@ -47,7 +47,15 @@ async function keepInput(signal: AbortSignal): Promise<StoredFile> {
   const fill = (buffer: Buffer, position: number): Promise<{ bytesRead: number }> =>
     readAt(descriptor, buffer, 0, buffer.length, position);
   // Other input is another source, with a run of its own.
-  return { path: "stdin", shown: `standard input ${version}`, size, version, read: (span) => readSpan(fill, span) };
+  const whyCopied = "it reaches only this process";
+  return {
+    path: "stdin",
+    shown: `standard input ${version}`,
+    size,
+    version,
+    whyCopied,
+    read: (span) => readSpan(fill, span),
+  };
 }
 
 const STANDARD_OUTPUT: Place = {

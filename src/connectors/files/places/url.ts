@@ -129,7 +129,8 @@ class UrlPlace implements Place, Service {
       throw explainDiskError(error, path);
     }
     const copy = (await this.#copy.file(path)) as StoredFile;
-    return { ...copy, path: this.path, shown: this.show(this.path), version: hash.digest("hex") };
+    const whyCopied = "its server gives no ranges with a strong ETag, so it is downloaded whole";
+    return { ...copy, path: this.path, shown: this.show(this.path), version: hash.digest("hex"), whyCopied };
   }
 
   /** Object stores send what was uploaded, whatever was asked for. A name that says so is unpacked with its format. */

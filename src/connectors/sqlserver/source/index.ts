@@ -6,6 +6,7 @@ import { changesOn } from "../changes/index.js";
 import { identityOf, parseConnectionString, type ServerAddress } from "../connection-string.js";
 import { loadNativeDriver, type NativeDriver } from "../odbc/msnodesqlv8.js";
 import { Server } from "../server.js";
+import { sharingOf } from "../sharing.js";
 import type { Driver } from "../session.js";
 import { splitSelection } from "../split.js";
 import { readActivity, readChangeMark } from "./activity.js";
@@ -25,9 +26,6 @@ const DEFAULT_CONNECTIONS = 4;
 
 const needsNativeDriver = ({ signIn, local, attachFile }: ServerAddress): boolean =>
   signIn.kind === "integrated" || local !== undefined || attachFile !== undefined;
-
-const asksPerson = ({ signIn }: ServerAddress): boolean =>
-  signIn.kind === "entra" && (signIn.method === "interactive" || signIn.method === "device-code");
 
 async function driverFor(address: ServerAddress, context: ConnectorContext, native?: NativeDriver): Promise<Driver> {
   const { signIn } = address;
@@ -54,9 +52,8 @@ export async function openSqlServer(
     identity: identityOf(address, server.facts.database),
     concurrency,
     sharing: {
-      connections: concurrency,
-      oneThread: needsNativeDriver(address) || (asksPerson(address) && context.credential === undefined),
-      keepTo: ({ connections }) => server.resize(connections),
+      ...sharingOf(server, concurrency, address, context),
+      ...(needsNativeDriver(address) && { oneThread: true }),
     },
     catalog: () => readCatalog(server),
     check: (selections) => checkSelections(server, selections, settings.accept),

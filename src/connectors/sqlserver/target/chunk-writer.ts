@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import type { RowBatch } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
-import { RowferryError } from "../../../model/errors.js";
+import type { RowferryError } from "../../../model/errors.js";
+import { TryAgainHere } from "../../../model/sharing.js";
 import type { ChunkOptions, ChunkWriter, WriteOutcome } from "../../../model/target.js";
 import { type EncodedRows, loadByHalving, type Loaded } from "../../relational/halving.js";
 import { rejectionOf } from "../../relational/rejection.js";
@@ -118,7 +119,7 @@ class BulkWriter implements ChunkWriter<RowBatch> {
     if (this.#failure !== undefined) throw this.#failure;
     if (this.#rollbacks > 0) {
       const message = `The server rolled a chunk of ${this.#inlet.layout.shown} back over a bad row, which will be left out.`;
-      throw new RowferryError("target", message, { transient: true });
+      throw new TryAgainHere("target", message, { transient: true });
     }
     await this.#entry?.save(record);
     await this.#connection.run("COMMIT TRANSACTION");

@@ -4,6 +4,7 @@ import type { TargetSettings } from "../../../model/plan.js";
 import type { TableTarget } from "../../../model/table-target.js";
 import { identityOf, parseConnectionString } from "../connection-string.js";
 import { Server } from "../server.js";
+import { sharingOf } from "../sharing.js";
 import { tdsDriver } from "../tds/driver.js";
 import { SqlServerTarget } from "./target.js";
 
@@ -18,8 +19,8 @@ export async function openSqlServerTarget(settings: TargetSettings, context: Con
     });
   }
   const driver = await tdsDriver(address, signIn, context);
-  const server = await Server.open(address, driver, settings.maxConnections ?? DEFAULT_CONNECTIONS, context, {
-    role: "target",
-  });
-  return new SqlServerTarget(server, identityOf(address, server.facts.database));
+  const { maxConnections = DEFAULT_CONNECTIONS } = settings;
+  const server = await Server.open(address, driver, maxConnections, context, { role: "target" });
+  const sharing = sharingOf(server, maxConnections, address, context);
+  return new SqlServerTarget(server, identityOf(address, server.facts.database), sharing);
 }

@@ -2,6 +2,7 @@ import type { RowBatch } from "../../../model/batch.js";
 import type { Slice } from "../../../model/connector.js";
 import type { Plan } from "../../../model/plan.js";
 import type { Catalog } from "../../../model/schema.js";
+import type { Sharing } from "../../../model/sharing.js";
 import type {
   ExistingColumn,
   Finalised,
@@ -32,14 +33,16 @@ import { inSlice, readRows, removeRows, splitTable, withKeys } from "./read-back
 export class SqlServerTarget implements TableTarget {
   readonly takes = "rows";
   readonly identity: string;
+  readonly sharing: Sharing;
   readonly ledger: SqlServerLedger;
   readonly #server: Server;
   readonly #inlets = new Map<Layout, Inlet>();
   /** Set by `place`, and again after each change to the tables. */
   #mapping!: Mapping;
 
-  constructor(server: Server, identity: string) {
+  constructor(server: Server, identity: string, sharing: Sharing) {
     this.identity = identity;
+    this.sharing = sharing;
     this.ledger = new SqlServerLedger(server, () => this.#mapping);
     this.#server = server;
   }

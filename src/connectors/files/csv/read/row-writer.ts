@@ -1,3 +1,4 @@
+import type { ShapedBatch } from "../../../../model/batch.js";
 import type { CsvReadSettings, CsvType } from "../../../../model/settings/files.js";
 import type { ByteWriter } from "../../../../values/byte-writer.js";
 import { DecodedBatches } from "../../decoded-batches.js";
@@ -61,6 +62,14 @@ export class RowWriter {
       batches.out.copy(end);
       batches.accept();
     };
+  }
+
+  /** The documents that are written while `reading` goes on. */
+  async *batchesOf(reading: AsyncIterable<boolean>): AsyncIterable<ShapedBatch> {
+    for await (const last of reading) {
+      if (last) this.batches.flush();
+      yield* this.batches.drain();
+    }
   }
 
   #put({ words, length }: Fragment): void {

@@ -2,13 +2,14 @@ import type { ConnectorContext } from "../../../../model/connector.js";
 import type { SourceSettings } from "../../../../model/plan.js";
 import type { CsvType } from "../../../../model/settings/files.js";
 import type { StoredFile } from "../../place.js";
+import type { Span } from "../../spans.js";
 import { isWord } from "../cells.js";
 import { ColumnEvidence, hasDecimalMark } from "./column-type.js";
 import { Header, Irregularities } from "../header.js";
 import { findLayout, type Layout } from "./layout.js";
 import { Spelling } from "../numbers.js";
 import type { Row } from "../row.js";
-import { readTable, trimCell } from "./table-rows.js";
+import { readTable, rowCutter, trimCell } from "./table-rows.js";
 
 export interface SurveyedColumn {
   readonly name: string;
@@ -20,6 +21,7 @@ export interface SurveyedColumn {
 export interface FileSurvey {
   readonly layout: Layout;
   readonly rows: number;
+  readonly spans: readonly Span[];
   /** By position. One with neither a header nor a value is no column. */
   readonly columns: readonly (SurveyedColumn | undefined)[];
 }
@@ -33,6 +35,7 @@ export async function surveyFile(
 ): Promise<FileSurvey> {
   const { csv = {} } = settings;
   const layout = await findLayout(file, usualDelimiter, settings, emit);
+  const cutter = await rowCutter(file, layout);
   const spelling = new Spelling(csv.locale);
   const localSpelling = csv.locale === undefined ? undefined : spelling;
   const delimiter = Buffer.from(layout.delimiter);
@@ -70,6 +73,7 @@ export async function surveyFile(
     empty: () => irregular.emptyRows++,
     data(row) {
       rows++;
+      cutter?.see(row);
       widen(row.width);
       irregular.see(row, header);
       for (let cell = 0; cell < row.width; cell++) see(row, cell);
@@ -99,7 +103,7 @@ export async function surveyFile(
   });
   irregular.sentences(header, (cell) => columns[cell] !== undefined).forEach(tell);
   if (evidence.length === 0) tell("it is empty, without even a header.");
-  return { layout, rows, columns };
+  return { layout, rows, spans: cutter?.spans() ?? [], columns };
 }
 
 export function isNullWord({ bytes, starts, ends, quoted }: Row, cell: number): boolean {

@@ -1,6 +1,8 @@
 import { RowferryError } from "../../../../model/errors.js";
 import type { CsvReadSettings } from "../../../../model/settings/files.js";
 import type { StoredFile } from "../../place.js";
+import { Cutter, isWorthCutting, type Span } from "../../spans.js";
+import { startOfText, whyTextIsWhole } from "../../text-window.js";
 import { isSpace } from "../cells.js";
 import type { Layout } from "./layout.js";
 import { readRows } from "../read-rows.js";
@@ -19,8 +21,10 @@ export function readTable(
   layout: Layout,
   { header = true, trim = layout.padded ? "unquoted" : undefined, allText }: CsvReadSettings,
   handlers: RowHandlers,
+  span?: Span,
 ): AsyncIterable<boolean> {
-  return readRows(file, layout, (row) => {
+  header &&= !span?.start;
+  const see = (row: Row): void => {
     if (row.line < layout.firstLine) return;
     if (isEmpty(row) && (header || !allText || row.width === 1)) {
       if (row.width > 1 && !header) handlers.empty?.();
@@ -35,7 +39,23 @@ export function readTable(
     }
     header = false;
     handlers.header?.(row);
-  });
+  };
+  return readRows(file, layout, see, span);
+}
+
+export interface RowCutter {
+  see(row: Row): void;
+  spans(): Span[];
+}
+
+/** For a pass that sees every data row. Only such a pass can tell a line break in quotes from one between rows. */
+export async function rowCutter(file: StoredFile, { encoding }: Layout): Promise<RowCutter | undefined> {
+  if (!isWorthCutting(file) || (await whyTextIsWhole(file, encoding)) !== undefined) return undefined;
+  const [cutter, origin] = [new Cutter(file), await startOfText(file)];
+  return {
+    see: (row) => cutter.see(origin + row.offset + row.start, row.line),
+    spans: () => cutter.spans(file.size ?? 0),
+  };
 }
 
 function isEmpty({ bytes, starts, ends, quoted, width, malformed }: Row): boolean {

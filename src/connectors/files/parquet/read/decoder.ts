@@ -7,6 +7,7 @@ import { ValueError } from "../../../../model/errors.js";
 import { DecodedBatches } from "../../decoded-batches.js";
 import type { Decoder } from "../../format.js";
 import type { StoredFile } from "../../place.js";
+import { Cutter, type Span } from "../../spans.js";
 import { RowAssembler } from "./assembler.js";
 import { ColumnReader, spanOf } from "./column-reader.js";
 import { explainFault, Unsupported } from "../faults.js";
@@ -27,10 +28,28 @@ export async function openDecoder(files: readonly StoredFile[], { signal }: Conn
     for (const { num_rows } of footer.rowGroups) estimatedDocuments += Number(num_rows);
   });
   const [fields, other] = schemas.values();
+  // A file's spans come one after another, and its footer may be large.
+  let latest: readonly [StoredFile, Footer] | undefined;
+  const footerOf = async (file: StoredFile): Promise<Footer> =>
+    latest?.[0] === file ? latest[1] : (latest = [file, await readFooter(file)])[1];
   return {
     fields: other === undefined ? fields : undefined,
     estimatedDocuments,
-    decode: (file) => decode(file, signal),
+    async *decode(file, span) {
+      yield* decode(file, signal, span, await footerOf(file));
+    },
+    whyWhole: async (file) => ((await footerOf(file)).rowGroups.length > 1 ? undefined : "it has only one row group"),
+    async cut(file) {
+      const { rowGroups } = await footerOf(file);
+      const cutter = new Cutter(file);
+      let [row, bytes] = [1, 0];
+      for (const [index, group] of rowGroups.entries()) {
+        cutter.see(index, row, bytes);
+        row += Number(group.num_rows);
+        bytes += group.columns.map(spanOf).reduce((sum, { start, end }) => sum + end - start, 0);
+      }
+      return cutter.spans(rowGroups.length);
+    },
   };
 }
 
@@ -42,15 +61,20 @@ function fieldsOf({ root, meanings }: Footer): KnownField[] {
   }));
 }
 
-export async function* decode(file: StoredFile, signal: AbortSignal): AsyncIterable<ShapedBatch> {
-  const footer = await readFooter(file);
+export async function* decode(
+  file: StoredFile,
+  signal: AbortSignal,
+  span?: Span,
+  known?: Footer,
+): AsyncIterable<ShapedBatch> {
+  const footer = known ?? (await readFooter(file));
   const budget = { columns: footer.leaves.length, heldBytes: 0 };
   const columns = footer.leaves.map((leaf) => new ColumnReader(file, leaf, budget));
   const batches = new DecodedBatches();
-  let row = 0;
+  let row = (span?.line ?? 1) - 1;
   try {
     const assembler = new RowAssembler(batches.out, footer, columns);
-    for (const group of footer.rowGroups) {
+    for (const group of footer.rowGroups.slice(span?.start, span?.end)) {
       const end = row + Number(group.num_rows);
       if (end > row) await startGroup(file, group, columns);
       while (row < end) {
