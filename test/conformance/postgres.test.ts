@@ -6,6 +6,7 @@ describeWithPostgres("PostgreSQL", (cluster) => {
   conforms("As a source and a target, it", {
     flat: true,
     many: 1000,
+    shared: true,
     store: () => ((end) => ({ source: end, target: end }))({ connection: cluster().database().url }),
     // A numeric is read as a string, and rows get the metadata of any table.
     readBack: ({ id, text, count, share, ok, at }) => ({ id, text, count, share: Number(share), ok, at }),

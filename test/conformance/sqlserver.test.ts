@@ -5,6 +5,7 @@ import { conforms } from "./suite.js";
 conforms("SQL Server, as a target,", {
   writeOnly: true,
   many: 1000,
+  shared: true,
   async store() {
     const server = await startSqlServer({});
     onTestFinished(() => server.close());

@@ -1,10 +1,13 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { openSource } from "../../src/connectors/registry.js";
 import { migrate, type Plan, type StageOptions, verify } from "../../src/index.js";
 import { readFolder, sortedById } from "../support/cli.js";
+import { describeWith } from "../support/needs.js";
 import { scratchFolder } from "../support/scratch.js";
+import { helper } from "../workers/in-process.js";
+import { hasRedis, startRedis } from "../workers/redis.js";
 
 /** An empty store of the connector under test, which has or will get one table or collection: `items`. */
 export interface Store {
@@ -27,6 +30,8 @@ export interface Subject {
   /** Documents in the load that is interrupted. Default 3,000. */
   readonly many?: number;
   readonly options?: StageOptions;
+  /** Also try it with a worker on a queue. */
+  readonly shared?: boolean;
 }
 
 const TEXTS = ["plain", 'quote " comma , semicolon ;', "line\nbreak", "Über 日本語 🙂", "=1+1", "00123", " padded "];
@@ -158,6 +163,28 @@ export function conforms(title: string, subject: Subject) {
       await migrateWithStops(back, options);
       expect(readOut(back)).toEqual(sortedById(input));
     });
+
+    if (subject.shared)
+      describeWith("redis-server", hasRedis, "on a queue", () => {
+        test("a worker does the chunks, in and out", async () => {
+          const { store, options, into, outOf, readOut } = await setUp();
+          const redis = await startRedis();
+          const env = { STORE: store.target.connection };
+          const shared = { ...options, env, queue: redis.database().url };
+          onTestFinished(() => redis.stop());
+          const { leave } = helper(shared.queue, { env });
+          const input = documents(50, flat);
+          const plan = { ...into(input), target: { ...store.target, connection: "env:STORE" } };
+          expect(await migrate(plan, shared)).toMatchObject({ ok: true, tables: [{ written: 50 }] });
+          expect(await verify(plan, { ...options, env })).toMatchObject({ ok: true, tables: [{ compared: 50 }] });
+          if (store.source !== undefined) {
+            const back = { ...outOf(), source: { ...store.source, connection: "env:STORE" } };
+            await migrate(back, shared);
+            expect(readOut(back)).toEqual(sortedById(input));
+          }
+          expect((await leave()).chunks).toBeGreaterThanOrEqual(store.source ? 2 : 1);
+        });
+      });
 
     if (subject.writeOnly) return;
     test("its slices hold everything once, and a read can stop early", async () => {

@@ -79,6 +79,7 @@ describeWithMongo("MongoDB", (mongo) => {
       const { connection } = mongo().fresh();
       return { target: { connection }, source: { connection } };
     },
+    shared: true,
     readBack({ _id, ...document }) {
       expect(_id).toBe(document.id);
       return document;

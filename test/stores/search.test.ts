@@ -39,6 +39,7 @@ conforms("AI Search", {
   flat: true,
   secrets: ["5earchAdminKey"],
   many: 900,
+  shared: true,
 });
 
 test("what Microsoft's SDK wrote is read, and copied with its index, which the SDK then reads", async () => {

@@ -96,6 +96,7 @@ describeWithAzurite("Table storage", (azurite) => {
       return { target: { connection }, source: { connection } };
     },
     flat: true,
+    shared: true,
     readBack({ PartitionKey, RowKey, Timestamp, ...document }) {
       expect([PartitionKey, RowKey, Timestamp]).toEqual(["default", document.id, expect.stringMatching(/\.\d{7}Z$/)]);
       return document;

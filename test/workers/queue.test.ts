@@ -3,32 +3,19 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { spawn } from "node:child_process";
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from "vitest";
-import { migrate, type Plan, verify, worker, type WorkerOptions } from "../../src/index.js";
+import { migrate, type Plan, verify, worker } from "../../src/index.js";
 import { Board } from "../../src/stages/crew/board.js";
 import { describeWithPostgres, freePort } from "../postgres/cluster.js";
 import { readJsonLines, startRowferry } from "../support/cli.js";
 import { bacpacOf, rowsOf } from "../support/database.js";
 import { describeWith } from "../support/needs.js";
+import { helper } from "./in-process.js";
 import { cosmos, fitting, idsOf, keyless, listener, MOST_BYTES, notes, sqlServer } from "./harness.js";
 import { hasRedis, type RedisServer, startRedis } from "./redis.js";
 
 const TABLES = rowsOf(30, (n) => `Note${n}`);
 const total = (tables: any[], figure: string) => tables.reduce((sum, table) => sum + table[figure], 0);
 const until = (check: () => void) => vi.waitFor(check, { timeout: 60_000, interval: 100 });
-
-/** A worker in this process. */
-function helper(queue: string, options: Partial<WorkerOptions> = {}) {
-  const stop = new AbortController();
-  const ended = worker({ queue, signal: stop.signal, env: {}, ...options });
-  const leave = () => (stop.abort(), ended);
-  onTestFinished(() =>
-    leave().then(
-      () => undefined,
-      () => undefined,
-    ),
-  );
-  return { ended, leave };
-}
 
 function started(folder: string, args: string[], env: Record<string, string> = {}) {
   const command = startRowferry(folder, args, env);
@@ -227,7 +214,7 @@ test.each(["redis", "postgres"])("a %s queue that is down is reported without it
 test("what no worker could share is refused before anything is written", async () => {
   const db = await bacpacOf(notes(10));
   await expect(db.migrate({ target: { connection: "-" } }, { queue: "redis://unused" })).rejects.toThrow(
-    /cannot share/,
+    /cannot share the work on standard output: its parts wait on this machine/,
   );
   await expect(db.migrate({}, { queue: "amqp://unused" })).rejects.toMatchObject({ code: "usage" });
 });
