@@ -4,6 +4,7 @@ import { messageOf, RowferryError } from "../model/errors.js";
 import { formatCount, plural } from "../model/format.js";
 import type { Operation } from "../model/operation.js";
 import { shellWord } from "../runtime/shell-word.js";
+import { isProven } from "../stages/load/result.js";
 import { checkOperation, inOperation } from "../stages/operations/check.js";
 import { verifyOperation } from "../stages/operations/perform.js";
 import { type Outcome, runOperations, sharesTarget } from "../stages/operations/run-operations.js";
@@ -115,7 +116,7 @@ async function load(
 }
 
 const isOk = ({ loaded, verification, error }: Outcome): boolean =>
-  loaded?.ok === true && verification?.ok !== false && error === undefined;
+  loaded !== undefined && isProven(loaded, verification) && error === undefined;
 
 function printOutcome({ state, loaded, verification }: Outcome): void {
   if (state === "held-back")

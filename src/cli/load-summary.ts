@@ -19,6 +19,7 @@ export function printLoad({
   losses,
   untranslatedFile,
   ok,
+  sourceChanged,
 }: MigrateResult): void {
   const total = (figure: keyof Omit<TableResult, "source" | "target">): number =>
     tables.reduce((sum, table) => sum + table[figure], 0);
@@ -44,7 +45,12 @@ export function printLoad({
       ok ? "green" : undefined,
     );
   // The warning itself is above the table, which may be long.
-  if (findings.some(({ code }) => code === "source-changed"))
+  if (sourceChanged.length > 0)
+    print(
+      'The source changed during the load, so the copy may differ from it, and nothing will catch up. --verify tells. Where such a copy will do, add "changes" to source.accept in the plan.',
+      "red",
+    );
+  else if (findings.some(({ code }) => code === "source-changed"))
     print("The source changed during the load, so the copy may differ from it.", "yellow");
   if (rejectsFile !== undefined)
     print(`${plural(total("rejected"), "row")} rejected. The keys and reasons are in ${rejectsFile}`, "yellow");

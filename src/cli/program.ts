@@ -182,7 +182,7 @@ export function createProgram(): Command {
   withStateFlags(withPlanFlags(program.command("cutover")))
     .description("end a migration step by step, and keep the checklist for retiring the source")
     .addOption(new Option("--rehearse", "predict the pause, and change nothing").conflicts(["repair", "report"]))
-    .option("--repair", "mend what the full verification finds, and delete what the source lacks")
+    .option("--repair", "mend what differs, undoing what others wrote to the target")
     .option("--quiet-for <time>", "how long without a write counts as paused (default: 10s)")
     .option("--wait <time>", "give up waiting for the pause or for az commands (default: never, unattended 1m)")
     .option("--report <file>", "write the steps, the counts and the checklist as one HTML page")

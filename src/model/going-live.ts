@@ -77,6 +77,8 @@ export interface FeedPage {
 export interface ChangeFeed {
   /** Positions stay valid after a restart or a partition split. */
   positionAt(moment: "beginning" | "now" | Date): Promise<Json>;
+  /** False for a position in an earlier container of this name. */
+  knows(position: Json): boolean;
   /** Ends once every partition has had nothing more. A page may be empty. */
   read(position: Json): AsyncIterable<FeedPage>;
 }

@@ -91,6 +91,10 @@ export interface TableChanges {
    */
   begin(destinations: readonly Destination[]): Promise<boolean>;
   openBatch(destination: Destination, passId: string): Promise<ChangeBatch>;
+  /** Notes the present moment, if the table's rows can tell whether they are older. */
+  markWrites(destination: Destination): Promise<Json | undefined>;
+  /** Whether a row was inserted or updated after the mark. */
+  isWrittenSince(destination: Destination, mark: Json): Promise<boolean>;
 }
 
 /** A target that takes rows. Its failures may be transient, and every method is harmless to repeat. */

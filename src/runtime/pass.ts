@@ -81,6 +81,8 @@ export type PassRecord =
       readonly at: string;
       readonly mismatches: readonly CountMismatch[];
       readonly findings?: readonly Finding[];
+      /** Tables that changed meanwhile, with no position saved. */
+      readonly unfollowed?: readonly string[];
       readonly finalised?: Finalised;
     };
 

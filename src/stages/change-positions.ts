@@ -15,6 +15,13 @@ export function modifiedColumnsOf(plan: Plan, catalog: Catalog): Map<Table, stri
   return new Map(entries);
 }
 
+/** Whether a sync or a cut-over could go on from a load of this plan. */
+export function canBeFollowed({ source, target, plan }: Session): boolean {
+  const takesChanges = target.rows === undefined || target.rows.changes !== undefined;
+  const keepsIds = plan.addIds !== false && !plan.target.deleteListed && plan.target.connection !== "-";
+  return source.changes !== undefined && takesChanges && keepsIds && plan.only !== "schema";
+}
+
 /** The trackers of the tables that the plan reads. */
 export async function surveyTrackers({ source, jobs, plan, catalog }: Session): Promise<Tracker[]> {
   return (await source.changes?.survey([...new Set(tablesOf(jobs))], modifiedColumnsOf(plan, catalog))) ?? [];

@@ -10,7 +10,7 @@ const SYNC_SILENT_MS = 30_000;
 export interface RunStatus {
   readonly runId: string;
   readonly state: "running" | "interrupted" | "finished";
-  /** No row was rejected so far, and no count was wrong. */
+  /** No row was rejected so far, no count was wrong, and the source did not change unfollowed. */
   readonly ok: boolean;
   readonly source: string;
   readonly target: string;
@@ -41,6 +41,7 @@ export async function status(stateFolder = DEFAULT_STATE_FOLDER): Promise<RunSta
       done: pass.delivered.has(table.target),
     }));
     const anyRejected = tables.some(({ rejected }) => rejected > 0);
+    const { finished } = pass;
     const sync = await readSyncStatus(run);
     runs.push({
       sync: sync && {
@@ -51,7 +52,10 @@ export async function status(stateFolder = DEFAULT_STATE_FOLDER): Promise<RunSta
       state: pass.finished === undefined ? "interrupted" : "finished",
       ok: sync
         ? sync.blockers.length === 0
-        : !anyRejected && !pass.finished?.mismatches.length && pass.finished?.finalised?.complete !== false,
+        : !anyRejected &&
+          !finished?.mismatches.length &&
+          !finished?.unfollowed?.length &&
+          finished?.finalised?.complete !== false,
       source,
       target,
       startedAt,

@@ -72,7 +72,14 @@ test("a source that changed under the load is the last word, also when the resul
   server.injectFault({ when: /\[V\].*\[T\]/s, afterRows: 1, run: () => server.execute("UPDATE T SET V = 9") });
   const folder = scratchFolder();
   for (const start of ["2 rows written", "had finished already"]) {
-    const { stdout, stderr } = await rowferry(folder, ["migrate", "--from", server.connectionString, "--to", "out/"]);
+    const { code, stdout, stderr } = await rowferry(folder, [
+      "migrate",
+      "--from",
+      server.connectionString,
+      "--to",
+      "out/",
+    ]);
+    expect(code).toBe(3);
     expect(stderr).toContain("The source changed during the load (dbo.T)");
     expect(stdout).toMatch(new RegExp(`${start}.*\nThe source changed.*\n$`));
   }

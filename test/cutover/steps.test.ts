@@ -57,18 +57,6 @@ describe("the pause", PATIENCE, () => {
     },
   );
 
-  test("is preceded by a warning that the application's writes to the target would be lost", async () => {
-    const w = await shop();
-    await w.once();
-    await cutover(w.plan, {
-      ...w.options,
-      confirm: (question) => (w.questions.push(question), Promise.resolve(false)),
-    });
-    expect(w.questions.map(({ message }) => message)).toEqual([
-      expect.stringContaining("overwrite or delete what others have written to the target"),
-    ]);
-  });
-
   test("is not asked for where open transactions cannot be ruled out", async () => {
     const w = await shop({ standIn: { denied: ["VIEW SERVER STATE"] } });
     await w.once();

@@ -1,5 +1,5 @@
 import type { Plan } from "../../model/plan.js";
-import type { MigrateResult } from "../../stages/load/result.js";
+import { isProven, type MigrateResult } from "../../stages/load/result.js";
 import type { StageOptions } from "../../stages/session.js";
 import type { VerifyLevel, VerifyResult } from "../../stages/verify/result.js";
 import { checkOutputPath, writeOutput } from "../output-file.js";
@@ -50,7 +50,7 @@ export function withVerification(
     const { compared, missing, extra, different } = verification.tables[index];
     return { ...table, compared, missing, extra, different };
   });
-  return { ...load, ok: load.ok && verification.ok, tables, verification };
+  return { ...load, ok: isProven(load, verification), tables, verification };
 }
 
 export const checkReportPath = (path: string | undefined): Promise<void> =>

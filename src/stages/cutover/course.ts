@@ -16,7 +16,7 @@ export interface CutoverOptions extends StageOptions {
   readonly quietSeconds?: number;
   /** How long to wait for writes to stop, for a stalled capture, or for the effect of `az` commands. Default: for ever. */
   readonly waitSeconds?: number;
-  /** Mend what the full verification finds, and any table that sync has stopped. That deletes what the source lacks. */
+  /** Mend what the full verification finds, and any table that sync has stopped. That undoes what others wrote to the target. */
   readonly repair?: boolean;
 }
 

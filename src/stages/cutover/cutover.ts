@@ -9,6 +9,7 @@ import { withFollower } from "../sync/with-follower.js";
 import { applyIndexing, applyThroughput } from "./adjust.js";
 import { askUser, Course, type CutoverOptions, Halt, NOT_CONFIRMED } from "./course.js";
 import { Following } from "./following.js";
+import { otherWrites } from "./other-writers.js";
 import { awaitPause, catchUp, drain, finalCheck } from "./pause-steps.js";
 import { stateOf } from "./record.js";
 import { findStart } from "./start.js";
@@ -55,7 +56,8 @@ async function lookAhead(
   session: Session,
   options: CutoverOptions,
 ): Promise<{ halted?: CutoverState; following: boolean }> {
-  const { record, sync, isSyncing } = await findStart(session);
+  const start = await findStart(session);
+  const { record, sync, isSyncing } = start;
   const following = !record.switched && session.source.changes !== undefined;
   if (!following) return { following };
   const haltedAs = (state: Halt["state"], notes: readonly string[]): { halted: CutoverState; following: boolean } => {
@@ -70,11 +72,13 @@ async function lookAhead(
   const how = isSyncing ? "takes over from the running sync" : "applies the source's changes, as sync does,";
   const message =
     `The cut-over of ${record.source} to ${record.target} ${how} and verifies while the application runs on the source. ` +
-    "That can overwrite or delete what others have written to the target, so do not go on if the application writes there already. " +
+    (options.repair
+      ? "--repair overwrites or deletes what others have written to the target. "
+      : "It stops if it finds that others have written to the target. It cannot see every such write, so do not go on if the application writes there already. ") +
     "It asks again before anything else.";
-  return (await askUser(session, options, { kind: "change", message }))
-    ? { following }
-    : haltedAs("waiting", [NOT_CONFIRMED]);
+  if (!(await askUser(session, options, { kind: "change", message }))) return haltedAs("waiting", [NOT_CONFIRMED]);
+  const written = options.repair ? [] : await otherWrites(session, start);
+  return written.length > 0 ? haltedAs("blocked", written) : { following };
 }
 
 async function runCourse(session: Session, options: CutoverOptions, follower?: Follower): Promise<CutoverState> {

@@ -33,10 +33,10 @@ export class Following {
     [this.tracked, this.untracked] = [jobsWhere(false), jobsWhere(true)];
   }
 
-  /** Changes go on being applied for as long as `work` takes. */
+  /** Changes go on being applied for as long as `work` takes. A comparison could undo what others wrote, so none begins. */
   async meanwhile<T>(work: () => Promise<T>): Promise<T> {
     const until = new AbortController();
-    const following = this.follower.follow(until.signal);
+    const following = this.follower.follow(until.signal, { compare: false });
     following.catch(() => undefined);
     try {
       return await work();

@@ -12,6 +12,7 @@ import { isSound } from "../verify/verdict.js";
 import { compareChanged, describeFault, faultsOf, figuresOf, MOST_SUSPECTS, settle, verifyJobs } from "./compare.js";
 import { type Course, DEFAULT_QUIET_SECONDS, Halt } from "./course.js";
 import type { Following } from "./following.js";
+import { isMirrored, otherWritesTo } from "./other-writers.js";
 import type { CutoverRecord } from "./record.js";
 import { HOW_TO_REPAIR } from "./verify-step.js";
 
@@ -130,8 +131,11 @@ async function blindSpots({ source }: Session, { untracked }: Following): Promis
 }
 
 export async function drain(course: Course, following: Following): Promise<void> {
-  await following.catchUp({ compare: true, reloadKeyless: true });
   const { untracked, follower } = following;
+  const mirrored = follower.tables.filter(({ route }) => isMirrored(route)).map(({ job }) => job);
+  const written = course.options.repair ? [] : await otherWritesTo(course.session, course.run, mirrored);
+  if (written.length > 0) throw new Halt("blocked", written);
+  await following.catchUp({ compare: true, reloadKeyless: true });
   const proved = follower.tables.some(({ route }) => route.watches.length > 0);
   await course.note(
     ...(proved ? ["Capture has passed the last commit, and every change is applied."] : []),

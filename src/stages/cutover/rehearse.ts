@@ -1,3 +1,4 @@
+import type { Tracker } from "../../model/changes.js";
 import { RowferryError } from "../../model/errors.js";
 import { totalOf } from "../../model/lists.js";
 import { listNames } from "../../model/nearest.js";
@@ -9,11 +10,12 @@ import { surveyTrackers } from "../change-positions.js";
 import { destinationsOf } from "../containers.js";
 import { type Session, withSession } from "../session.js";
 import { surplusOf } from "../sync/compare.js";
-import { routeOf } from "../sync/route.js";
+import { type Route, routeOf } from "../sync/route.js";
 import { verifyJobs } from "./compare.js";
 import { type CutoverOptions, DEFAULT_QUIET_SECONDS } from "./course.js";
 import { isComparedWhole } from "./following.js";
-import { findStart } from "./start.js";
+import { otherWrites } from "./other-writers.js";
+import { findStart, type Start } from "./start.js";
 
 /** Before and after the quiet time, for the last changes, and once more at the switch. */
 const PROOFS_IN_A_PAUSE = 4;
@@ -44,80 +46,110 @@ async function timed(work: () => Promise<unknown>): Promise<number> {
   return (performance.now() - startedAt) / 1000;
 }
 
+type InPause = Rehearsal["tables"][number]["inPause"];
+
+function readInPause(route: Route): InPause {
+  return isComparedWhole(route) ? "all rows" : route.compares === "keys" ? "all keys" : "changed rows";
+}
+
+/** False if capture has not passed this moment in time. */
+async function awaitCapture(
+  { source, signal }: Session,
+  trackers: readonly Tracker[],
+  waitSeconds = Infinity,
+): Promise<boolean> {
+  const deadline = Date.now() + 1000 * Math.min(waitSeconds, LONGEST_PROOF_SECONDS);
+  const passed = await source.changes?.barrier(trackers);
+  while ((await passed?.()) === false) {
+    if (Date.now() > deadline) return false;
+    await pause(POLL_MS, [signal]);
+    signal.throwIfAborted();
+  }
+  return true;
+}
+
+/** Times the reads of the pause that grow with the data. */
+async function timeReads(session: Session, reads: ReadonlyMap<Job, InPause>): Promise<Rehearsal["parts"]> {
+  const jobsWith = (...kinds: readonly InPause[]): Job[] =>
+    [...reads].filter(([, kind]) => kinds.includes(kind)).map(([job]) => job);
+  const names = (jobs: readonly Job[]): string => listNames(jobs.map((job) => job.source));
+  const [tracked, byKeys, whole] = [jobsWith("changed rows", "all keys"), jobsWith("all keys"), jobsWith("all rows")];
+  const parts = [{ title: "Count both sides", seconds: await timed(() => verifyJobs(session, tracked, "counts")) }];
+  if (byKeys.length > 0) {
+    const seconds = await timed(async () => {
+      for (const job of byKeys) await surplusOf({ ...session, jobs: [job] }, job);
+    });
+    parts.push({ title: `Compare the keys of ${names(byKeys)}`, seconds });
+  }
+  if (whole.length > 0) {
+    const seconds = 2 * (await timed(() => verifyJobs(session, whole, "full")));
+    parts.push({ title: `Reload and verify ${names(whole)}`, seconds });
+  }
+  return parts;
+}
+
+async function rehearsePause(
+  session: Session,
+  start: Start,
+  { trackers, reads }: { readonly trackers: readonly Tracker[]; readonly reads: ReadonlyMap<Job, InPause> },
+  { quietSeconds = DEFAULT_QUIET_SECONDS, waitSeconds, repair }: CutoverOptions,
+): Promise<Pick<Rehearsal, "parts" | "blockers">> {
+  const { source, jobs } = session;
+  const { sync, isSyncing } = start;
+  const blockers: string[] = [];
+  const proof = await timed(async () => {
+    if (!(await awaitCapture(session, trackers, waitSeconds)))
+      blockers.push(sync?.stall ?? "Capture has not passed the start of this rehearsal.");
+  });
+  const open = await source.retirement?.openWriters([...new Set(tablesOf(jobs))]);
+  if (open !== undefined && "unproved" in open) blockers.push(open.unproved);
+  const written = repair ? [] : await otherWrites(session, start);
+  if (written.length > 0) blockers.push(written.join(" "));
+  const lag = isSyncing ? (sync?.lagSeconds ?? 0) : 0;
+  const parts = [
+    { title: "Check that writes have paused", seconds: quietSeconds },
+    { title: `Prove ${PROOFS_IN_A_PAUSE} times that capture has passed`, seconds: PROOFS_IN_A_PAUSE * proof },
+    { title: "Apply and compare the last changes, going by the lag", seconds: 2 * lag },
+    ...(await timeReads(session, reads)),
+  ];
+  return { parts, blockers };
+}
+
+async function reviewTarget({ target, jobs }: Session): Promise<Pick<Rehearsal, "changes" | "blockers">> {
+  const adjustments = (await target.steady?.review(destinationsOf(jobs))) ?? [];
+  const changes = adjustments.flatMap(({ proposal, fault }) => (fault ? [] : proposal));
+  const outstanding = target.rows?.enforcement?.outstanding();
+  if (outstanding) {
+    changes.push(
+      `Build unique indexes (${outstanding.uniqueIndexes}), set the sequences, enforce and validate constraints (${outstanding.constraints}), and remove the bookkeeping.`,
+    );
+  }
+  return { changes, blockers: adjustments.flatMap(({ fault }) => fault ?? []) };
+}
+
 /** Predicts the pause by timing its reads, beside a sync that runs on. It changes nothing, not even the state folder. */
 export function rehearse(plan: Plan, options: CutoverOptions = {}): Promise<Rehearsal> {
   return withSession(plan, { ...options, stateless: true }, async (opened) => {
-    const { record, sync, isSyncing } = await findStart(opened);
-    if (record.switched)
+    const start = await findStart(opened);
+    if (start.record.switched)
       throw new RowferryError("refused", "This run has been cut over already.", { hint: "Leave out --rehearse." });
     const session: Session = { ...opened, stateFolder: opened.scratchFolder };
-    const { source, target, jobs, signal } = session;
-    const { quietSeconds = DEFAULT_QUIET_SECONDS, waitSeconds = Infinity } = options;
+    const { source, jobs } = session;
     const trackers = await surveyTrackers(session);
-    const routes = new Map(jobs.map((job) => [job, routeOf(source, job, trackers)]));
-    const whole = jobs.filter((job) => isComparedWhole(routes.get(job)!));
-    const byKeys = jobs.filter((job) => !whole.includes(job) && routes.get(job)?.compares === "keys");
-    const blockers = [...(sync?.blockers ?? [])];
-    const parts: { title: string; seconds: number }[] = [];
-    const names = (some: readonly Job[]): string => listNames(some.map((job) => job.source));
-
-    const { changes } = source;
-    if (changes !== undefined) {
-      const proof = await timed(async () => {
-        const deadline = Date.now() + 1000 * Math.min(waitSeconds, LONGEST_PROOF_SECONDS);
-        for (const passed = await changes.barrier(trackers); !(await passed()); signal.throwIfAborted()) {
-          if (Date.now() > deadline)
-            return blockers.push(sync?.stall ?? "Capture has not passed the start of this rehearsal.");
-          await pause(POLL_MS, [signal]);
-        }
-      });
-      const open = await source.retirement?.openWriters([...new Set(tablesOf(jobs))]);
-      if (open !== undefined && "unproved" in open) blockers.push(open.unproved);
-      const tracked = jobs.filter((job) => !whole.includes(job));
-      parts.push(
-        { title: "Check that writes have paused", seconds: quietSeconds },
-        { title: `Prove ${PROOFS_IN_A_PAUSE} times that capture has passed`, seconds: PROOFS_IN_A_PAUSE * proof },
-        {
-          title: "Apply and compare the last changes, going by the lag",
-          seconds: 2 * (isSyncing ? (sync?.lagSeconds ?? 0) : 0),
-        },
-        { title: "Count both sides", seconds: await timed(() => verifyJobs(session, tracked, "counts")) },
-      );
-      if (byKeys.length > 0) {
-        const seconds = await timed(async () => {
-          for (const job of byKeys) await surplusOf({ ...session, jobs: [job] }, job);
-        });
-        parts.push({ title: `Compare the keys of ${names(byKeys)}`, seconds });
-      }
-      if (whole.length > 0)
-        parts.push({
-          title: `Reload and verify ${names(whole)}`,
-          seconds: 2 * (await timed(() => verifyJobs(session, whole, "full"))),
-        });
-    }
-
-    const adjustments = (await target.steady?.review(destinationsOf(jobs))) ?? [];
-    blockers.push(...adjustments.flatMap(({ fault }) => fault ?? []));
-    const outstanding = target.rows?.enforcement?.outstanding();
+    const reads = new Map(jobs.map((job) => [job, readInPause(routeOf(source, job, trackers))]));
+    const { parts, blockers: ofPause } = source.changes
+      ? await rehearsePause(session, start, { trackers, reads }, options)
+      : { parts: [], blockers: [] };
+    const { changes, blockers: ofTarget } = await reviewTarget(session);
+    const blockers = [...(start.sync?.blockers ?? []), ...ofPause, ...ofTarget];
     return {
       ok: blockers.length === 0,
       rehearsal: true,
       pauseSeconds: totalOf(parts, ({ seconds }) => seconds),
       parts,
-      changes: [
-        ...adjustments.flatMap(({ proposal, fault }) => (fault ? [] : proposal)),
-        ...(outstanding
-          ? [
-              `Build unique indexes (${outstanding.uniqueIndexes}), set the sequences, enforce and validate constraints (${outstanding.constraints}), and remove the bookkeeping.`,
-            ]
-          : []),
-      ],
+      changes,
       blockers,
-      tables: jobs.map((job) => ({
-        source: job.source,
-        target: job.destination.name,
-        inPause: whole.includes(job) ? "all rows" : byKeys.includes(job) ? "all keys" : "changed rows",
-      })),
+      tables: [...reads].map(([job, inPause]) => ({ source: job.source, target: job.destination.name, inPause })),
     };
   });
 }

@@ -1,6 +1,7 @@
 import type { SyncStatus } from "../../model/changes.js";
 import { RowferryError } from "../../model/errors.js";
 import { holderOf } from "../../runtime/lock.js";
+import type { Pass } from "../../runtime/pass.js";
 import { RunFolder } from "../../runtime/run-folder.js";
 import { runKey } from "../run-identity.js";
 import type { Session } from "../session.js";
@@ -10,6 +11,7 @@ import { type CutoverRecord, readRecord } from "./record.js";
 
 export interface Start {
   readonly run: RunFolder;
+  readonly load: Pass;
   /** The saved one, or a new one that is not yet saved. */
   readonly record: CutoverRecord;
   readonly sync: SyncStatus | undefined;
@@ -33,5 +35,5 @@ export async function findStart(session: Session): Promise<Start> {
   }
   const saved = await readRecord(run);
   const record = saved?.passId === load.header.passId ? saved : newRecord(session, load.header);
-  return { run, record, sync: await readSyncStatus(run), isSyncing: (await holderOf(stateFolder)) !== undefined };
+  return { run, load, record, sync: await readSyncStatus(run), isSyncing: (await holderOf(stateFolder)) !== undefined };
 }

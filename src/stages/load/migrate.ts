@@ -7,6 +7,7 @@ import type { Inspection, WriteKind } from "../../model/target.js";
 import type { Pass, PassHeader } from "../../runtime/pass.js";
 import { withRetries } from "../../runtime/retry.js";
 import { type Journal, RunFolder } from "../../runtime/run-folder.js";
+import { canBeFollowed } from "../change-positions.js";
 import { destinationsOf, inspectTarget, unitOf } from "../containers.js";
 import { onQueue } from "../crew/start-crew.js";
 import { keylessFindings } from "../documents/keyless-documents.js";
@@ -14,11 +15,12 @@ import { reportFindings } from "../findings.js";
 import { type LiveProgress, progressAtStart, withProgress } from "../progress.js";
 import { findLosses } from "../rows/find-losses.js";
 import { runKey } from "../run-identity.js";
+import { type Counts, countsAfter, Seals } from "../seals.js";
 import { type Session, type StageOptions, withSession } from "../session.js";
 import { beginPass } from "./begin-pass.js";
 import { checkSource } from "./check-source.js";
 import { hasLostWork, passToContinue, targetNotEmpty } from "./choose-pass.js";
-import { checkCounts, checkSourceAtRest } from "./final-checks.js";
+import { AT_REST, checkCounts, checkSourceAtRest } from "./final-checks.js";
 import { savedPass, withLedger } from "./ledger.js";
 import { gatherRejects } from "./rejects.js";
 import { type MigrateResult, tableResults } from "./result.js";
@@ -68,13 +70,17 @@ export async function migrate(plan: Plan, options: MigrateOptions = {}): Promise
     const tables = tableResults(pass, resumed);
     const countMismatches = pass.finished?.mismatches ?? [];
     const rejectsFile = tables.some(({ rejected }) => rejected > 0) ? run.rejectsFile : undefined;
-    const ok = rejectsFile === undefined && countMismatches.length === 0 && finalised?.complete !== false;
+    const allArrived = rejectsFile === undefined && countMismatches.length === 0 && finalised?.complete !== false;
+    const sourceChanged = session.plan.source.accept?.includes("changes") ? [] : (pass.finished?.unfollowed ?? []);
+    const ok = allArrived && sourceChanged.length === 0;
     session.emit({
       type: "detail",
       message: `Run ${pass.header.runId} ended: ${JSON.stringify({ ok, tables, countMismatches })}`,
     });
     return {
       ok,
+      allArrived,
+      sourceChanged,
       runId: pass.header.runId,
       alreadyDone,
       seconds: (performance.now() - startedAt) / 1000,
@@ -162,6 +168,13 @@ async function resumePass(
   return run.resume(pass);
 }
 
+/** Where the load was not counted, a row that moved in the source may have been read twice. One without a key is not. */
+async function seal(session: Session, run: RunFolder, counts: Counts, wasCounted: boolean): Promise<void> {
+  const keyed = new Set(session.jobs.filter(({ id }) => id.template).map(({ destination }) => destination));
+  const sure = [...counts].map(([each, count]) => [each, wasCounted || !keyed.has(each) ? count : undefined] as const);
+  await (await Seals.open(run)).renew(session, new Map(sure));
+}
+
 async function load(
   session: Session,
   run: RunFolder,
@@ -189,11 +202,13 @@ async function load(
       const kind = appends ? "create" : WRITE_KINDS[write];
       await runChunks({ session, run, journal, kind, progress });
       const withRows = session.plan.only !== "schema" && sync === undefined;
-      const findings = withRows ? await checkSourceAtRest(session, pass) : [];
+      const { findings, unfollowed } = withRows ? await checkSourceAtRest(session, pass) : AT_REST;
       const finalised = sync ? undefined : rows && (await withRetries(session, rows.identity, () => rows.finalise()));
       await gatherRejects(session, run, pass);
       const mismatches = withRows ? await checkCounts(session, pass) : [];
-      await journal.record({ type: "finished", at: new Date().toISOString(), mismatches, findings, finalised });
+      if (canBeFollowed(session)) await seal(session, run, countsAfter(session, pass, mismatches), withRows);
+      const at = new Date().toISOString();
+      await journal.record({ type: "finished", at, mismatches, findings, unfollowed, finalised });
     } finally {
       await journal.close();
     }

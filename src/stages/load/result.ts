@@ -1,6 +1,7 @@
 import type { Finding } from "../../model/events.js";
 import type { LossCount } from "../../model/losses.js";
 import type { CountMismatch, Pass, Tally } from "../../runtime/pass.js";
+import type { VerifyResult } from "../verify/result.js";
 
 export interface TableResult extends Readonly<Tally> {
   /** `Schema.Table`, or a query's name. */
@@ -13,8 +14,12 @@ export interface TableResult extends Readonly<Tally> {
 }
 
 export interface MigrateResult {
-  /** Every row arrived, and each container holds as many documents as it should, or each table its keys. */
+  /** `allArrived`, and nothing is in `sourceChanged`. */
   readonly ok: boolean;
+  /** Every row that was read arrived, and each container holds as many documents as it should, or each table its keys. */
+  readonly allArrived: boolean;
+  /** Tables that were written to during the load, and that `sync` cannot bring up to date from a saved position. */
+  readonly sourceChanged: readonly string[];
   readonly runId: string;
   /** The run had finished before, so nothing was written. */
   readonly alreadyDone: boolean;
@@ -37,4 +42,9 @@ export function tableResults(pass: Pass, resumed: readonly number[]): TableResul
     deleted.delete(target);
     return result;
   });
+}
+
+/** A comparison of every value settles whether the source's changes have spoilt the copy. */
+export function isProven(load: MigrateResult, verification: Pick<VerifyResult, "ok" | "level"> | undefined): boolean {
+  return verification?.ok !== false && (load.ok || (verification?.level === "full" && load.allArrived));
 }

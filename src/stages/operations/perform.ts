@@ -83,5 +83,6 @@ export async function performOperation(operation: Operation, options: PerformOpt
   const conflicts = totalOf(tables, ({ different }) => different);
   const differing = tables.flatMap(({ differences }) => differences.filter(({ kind }) => kind === "different"));
   const conflictingIds = differing.flatMap(({ id }) => id ?? []);
-  return { ...result, ok: result.ok && conflicts === 0, conflicts, conflictingIds };
+  const spoilt = conflicts > 0 && { ok: false, allArrived: false };
+  return { ...result, ...spoilt, conflicts, conflictingIds };
 }

@@ -1,13 +1,16 @@
 import type { Positions, SyncStatus } from "../../model/changes.js";
 import { RowferryError } from "../../model/errors.js";
 import { parseDuration } from "../../model/format.js";
+import type { Destination } from "../../model/target.js";
 import type { PassHeader } from "../../runtime/pass.js";
 import { pause } from "../../runtime/pause.js";
 import { withRetries } from "../../runtime/retry.js";
 import type { RunFolder } from "../../runtime/run-folder.js";
 import type { Job } from "../../shape/job.js";
 import { readPositions } from "../change-positions.js";
+import { containersOf } from "../containers.js";
 import { Reopen } from "../reopen.js";
+import { countOwn, Seals } from "../seals.js";
 import type { Session } from "../session.js";
 import { stamped } from "../stamp.js";
 import { capture, trackersOf } from "./capture.js";
@@ -18,7 +21,7 @@ import { DEFAULT_COMPARE_EVERY, type Outlook } from "./outlook.js";
 import { watchSchema } from "./schema-watch.js";
 import { StateFile } from "./state.js";
 import { StatusBoard } from "./status-board.js";
-import type { TableSync } from "./table-sync.js";
+import type { Kept, TableSync } from "./table-sync.js";
 
 const POLL_MS = 200;
 /** An idle source spends at most a fifth of one connection's time on our polls. */
@@ -45,6 +48,7 @@ export class Follower {
   readonly board: StatusBoard;
   readonly #outlook: Outlook;
   readonly #file: StateFile;
+  readonly #seals: Seals;
   readonly #lanes: Lanes;
   readonly #schemaHasChanged: () => Promise<boolean>;
   readonly #doneAt = new Map<string | TableSync, number>();
@@ -57,10 +61,12 @@ export class Follower {
         hint: "The application writes to the target now, and sync would undo that. To move the data again, begin with migrate --write replace.",
       });
     }
-    return new Follower(session, run, file, await openTables(session, run, file, load, outlook.trackers), outlook);
+    const kept = { file, seals: await Seals.open(run) };
+    return new Follower(session, run, kept, await openTables(session, run, kept, load, outlook.trackers), outlook);
   }
 
-  private constructor(session: Session, run: RunFolder, file: StateFile, tables: TableSync[], outlook: Outlook) {
+  private constructor(session: Session, run: RunFolder, { file, seals }: Kept, tables: TableSync[], outlook: Outlook) {
+    this.#seals = seals;
     this.session = session;
     this.tables = tables;
     this.board = new StatusBoard(session, run, file.state, tables);
@@ -76,8 +82,10 @@ export class Follower {
   }
 
   /** Applies changes as they come until `until` is aborted, and then finishes the batches that are under way. */
-  async follow(until: AbortSignal): Promise<void> {
-    const compareEvery = parseDuration(this.session.plan.sync?.compareEvery ?? DEFAULT_COMPARE_EVERY);
+  async follow(until: AbortSignal, { compare = true }: Pick<CatchUpOptions, "compare"> = {}): Promise<void> {
+    const compareEvery = compare
+      ? parseDuration(this.session.plan.sync?.compareEvery ?? DEFAULT_COMPARE_EVERY)
+      : Infinity;
     await this.#working(async () => {
       while (!until.aborted) {
         for (const table of this.#active) {
@@ -187,6 +195,22 @@ export class Follower {
       await this.save();
     });
     session.signal.throwIfAborted();
+    await this.#seal();
+  }
+
+  /** Only a table that was just read in full is counted. */
+  async #seal(): Promise<void> {
+    const { session, tables } = this;
+    const counts = new Map<Destination, number | undefined>();
+    for (const container of containersOf(session.jobs)) {
+      const done = container.jobs.flatMap((job) => tables[job].unsealed ?? []);
+      if (done.length === 0) continue;
+      const count = (): Promise<number> =>
+        withRetries(session, session.target.identity, () => countOwn(session, container));
+      counts.set(container.destination, done.includes("compared") ? await count() : undefined);
+    }
+    await this.#seals.renew(session, counts);
+    for (const table of tables) table.unsealed = undefined;
   }
 
   async #poll(until: AbortSignal, applying: boolean): Promise<void> {

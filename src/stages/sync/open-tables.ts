@@ -15,8 +15,8 @@ import { stopOfOutdated } from "./former-tables.js";
 import { KeyQueue } from "./key-queue.js";
 import { routeOf } from "./route.js";
 import { compareOutlines, isReordered, outlineOf } from "./schema-change.js";
-import { nameOf, type StateFile, syncFolderOf, type TableState } from "./state.js";
-import { TableSync } from "./table-sync.js";
+import { nameOf, syncFolderOf, type TableState } from "./state.js";
+import { type Kept, TableSync } from "./table-sync.js";
 
 const FIRST_CAPTURE_PATIENCE_MS = 10 * 60_000;
 const FIRST_CAPTURE_POLL_MS = 250;
@@ -95,10 +95,11 @@ export async function startAfresh(session: Session, tables: readonly TableSync[]
 export async function openTables(
   session: Session,
   run: RunFolder,
-  file: StateFile,
+  kept: Kept,
   load: PassHeader,
   trackers: readonly Tracker[],
 ): Promise<TableSync[]> {
+  const { file } = kept;
   const saved = file.state.tables;
   const committed = (await session.target.rows?.changes?.saved(load.passId)) as
     ReadonlyMap<string, TableState> | undefined;
@@ -124,7 +125,7 @@ export async function openTables(
       const message = `Queued changes of ${job.source} are gone from the state folder, so it is compared in full.`;
       session.emit({ type: "notice", level: "warning", message });
     }
-    tables.push(new TableSync(session, file, { job, route, state, queue }));
+    tables.push(new TableSync(session, kept, { job, route, state, queue }));
   }
   for (const table of tables) checkSchema(session, table);
 

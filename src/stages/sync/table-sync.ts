@@ -3,6 +3,7 @@ import { formatCount, plural } from "../../model/format.js";
 import { qualifiedName } from "../../model/schema.js";
 import { withRetries } from "../../runtime/retry.js";
 import type { Job } from "../../shape/job.js";
+import type { Seals } from "../seals.js";
 import type { Session } from "../session.js";
 import { type Applied, applyDocuments, type Dirty } from "./apply.js";
 import { applyPassing } from "./apply-passing.js";
@@ -20,16 +21,26 @@ const FILE_BATCH_KEYS = 200_000;
 export const MOST_REJECTED = 1000;
 const SHOWN_REJECTED = 10;
 
+/** The files in which a sync notes what it does. */
+export interface Kept {
+  readonly file: StateFile;
+  readonly seals: Seals;
+}
+
 /** One job, kept equal to the source. Its methods that write are called one at a time. */
 export class TableSync {
   readonly job: Job;
   readonly route: Route;
   readonly state: TableState;
   readonly queue: KeyQueue;
+  /** What it has done to the target since that was last sealed. */
+  unsealed: "written" | "compared" | undefined;
   readonly #session: Session;
   readonly #file: StateFile;
+  readonly #seals: Seals;
 
-  constructor(session: Session, file: StateFile, parts: Pick<TableSync, "job" | "route" | "state" | "queue">) {
+  constructor(session: Session, { file, seals }: Kept, parts: Pick<TableSync, "job" | "route" | "state" | "queue">) {
+    this.#seals = seals;
     this.#session = session;
     this.#file = file;
     ({ job: this.job, route: this.route, state: this.state, queue: this.queue } = parts);
@@ -73,6 +84,8 @@ export class TableSync {
     this.#session.emit({ type: "detail", message: `Comparing the ${what} of ${job.source}` });
     const touchIds = (ids: readonly string[]): Promise<void> =>
       this.touch(ids.flatMap<Key>((id) => this.route.naming.keyOf(id) ?? []));
+    this.unsealed = "compared";
+    await this.#seals.break(job.destination);
     let owesComparison = false;
     // Rows that ALTER TABLE SWITCH brings in keep their old rowversions, so no change names them.
     const onAbsent = async (ids: string[]): Promise<void> => {
@@ -153,6 +166,10 @@ export class TableSync {
         const key = keyOfLine(route.levels[0].link, line);
         dirty.set(...route.naming.entryOf(key));
       }
+    }
+    if (dirty.size > 0) {
+      this.unsealed ??= "written";
+      await this.#seals.break(job.destination);
     }
     const applied = await withRetries(session, job.source, async () => {
       const { rows } = session.target;

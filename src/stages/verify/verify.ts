@@ -16,6 +16,7 @@ import { reportFindings, withoutRepeatedFindings } from "../findings.js";
 import { checkSource } from "../load/check-source.js";
 import { withProgress } from "../progress.js";
 import { runKey, schemaDigest } from "../run-identity.js";
+import { Seals } from "../seals.js";
 import { type Session, type StageOptions, withSession } from "../session.js";
 import { namePass, stamped } from "../stamp.js";
 import { countQueriesOf, lossesOf, recallLoad } from "./background.js";
@@ -105,7 +106,7 @@ export async function verifySession(
           stores,
           scopes.map((scope) => ({ ...scope, crew })),
           shared,
-          options.repair === true,
+          options.repair ? run : undefined,
         )
       : mapContainers(session, scopes, (scope) => verifyCheaply(scope, level, shared, options.ids)),
   ).finally(() => Promise.all([recording.close(), crew?.close()]));
@@ -213,7 +214,8 @@ async function verifyInFull(
   stores: Stores,
   scopes: readonly Scope[],
   run: FullRun,
-  repairing: boolean,
+  /** Set to repair. */
+  repairing: RunFolder | undefined,
 ): Promise<(readonly TableVerdict[])[]> {
   const compared = await mapContainers(session, scopes, async (scope) => ({
     scope,
@@ -228,7 +230,13 @@ async function verifyInFull(
   if (deleting) await agreeOnRemoving(session, damaged);
   if (damaged.length > 0) await stores.prepare(damaged.map(({ scope }) => scope.destination));
 
+  const seals = repairing && (await Seals.open(repairing));
+  const sealed = damaged.filter(({ scope }) => seals?.of(scope.destination) !== undefined);
+  for (const { scope } of sealed) await seals?.break(scope.destination);
   const repairs = await repairAll(session, damaged, deleting, CONTAINERS_AT_ONCE);
+  // Rows that the source lacks and that the repair has spared must still show.
+  const countOf = ({ comparison }: Damaged): number => totalOf(comparison.tables, ({ expected }) => expected);
+  await seals?.renew(session, new Map(sealed.map((each) => [each.scope.destination, countOf(each)])));
   const again = { ...run, examples: { left: EXAMPLES }, sourceMark: sourceMarks(session) };
   return mapContainers(session, compared, async (each) => {
     const before = each.comparison.tables;

@@ -59,7 +59,6 @@ export class CosmosChangeFeed implements ChangeFeed {
     return { container, cursors: cursors.sort(byKey) };
   }
 
-  /** False for a position in an earlier container of this name. */
   knows(position: Json): boolean {
     return (position as Position).container === this.#container.resourceId;
   }

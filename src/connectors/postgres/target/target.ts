@@ -34,6 +34,7 @@ import { namingOf } from "./match-tables.js";
 import { incomingTable, insertAbsent } from "./merge.js";
 import { emptyTables, makeTables, setAside } from "./prepare.js";
 import { hasKeyIn, readRows, splitTable } from "./read-back.js";
+import { isWrittenSince, markWrites } from "./write-marks.js";
 
 const PHASES: readonly Step["phase"][] = ["key", "index", "column", "check", "foreign key"];
 
@@ -44,6 +45,8 @@ export class PostgresTarget implements TableTarget {
   readonly changes: TableChanges = {
     saved: (passId) => savedPositions(this.#database, passId),
     openBatch: (destination, passId) => openBatch(this.#database, this.#layoutOf(destination), passId),
+    markWrites: (destination) => markWrites(this.#database, this.#layoutOf(destination)),
+    isWrittenSince: (destination, mark) => isWrittenSince(this.#database, this.#layoutOf(destination), mark),
     begin: async (destinations) => {
       const layouts = destinations.map((destination) => this.#layoutOf(destination));
       if (await addNewColumns(this.#database, layouts)) return true;
