@@ -1,11 +1,11 @@
-import type { ChecklistItem, CutoverState, Script } from "../model/cutover.js";
+import { type ChecklistItem, type CutoverState, LANGUAGE_NAMES, type Script } from "../model/cutover.js";
 import { formatDuration } from "../model/format.js";
 import { headlineOf } from "../report/cutover-report.js";
 import type { Rehearsal } from "../stages/cutover/rehearse.js";
 import { print, printTable } from "./terminal.js";
 
 function printScript({ title, language, lines }: Script): void {
-  print(`\n${title} (${language === "sql" ? "T-SQL" : "bash"}):`, "bold");
+  print(`\n${title} (${LANGUAGE_NAMES[language]}):`, "bold");
   print(lines.join("\n"));
 }
 

@@ -57,12 +57,14 @@ export interface ChecklistItem {
   readonly script?: Script["id"];
 }
 
+export const LANGUAGE_NAMES = { bash: "bash", powershell: "PowerShell", sql: "T-SQL" } as const;
+
 /** Commands for the user. rowferry runs none of them. */
 export interface Script {
   readonly id:
     "indexing" | "throughput" | "alerts" | "backup-policy" | "capture-off" | "read-only" | "source-backup" | "drop";
   readonly title: string;
-  readonly language: "bash" | "sql";
+  readonly language: keyof typeof LANGUAGE_NAMES;
   readonly lines: readonly string[];
 }
 

@@ -16,7 +16,7 @@ export interface Adjustment {
   readonly fault?: string;
   /** The setting cannot be read, so it may be right already, and a change would not show. */
   readonly unseen?: boolean;
-  /** The same change, in bash, for an identity that may make it. */
+  /** The same change, for this machine's shell and for an identity that may make it. */
   readonly commands: readonly string[];
   /** False where this identity may not. */
   apply(): Promise<boolean>;

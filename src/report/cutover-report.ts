@@ -1,4 +1,4 @@
-import type { ChecklistItem, CutoverState, CutoverStep } from "../model/cutover.js";
+import { type ChecklistItem, type CutoverState, type CutoverStep, LANGUAGE_NAMES } from "../model/cutover.js";
 import { formatCount, formatDuration, plural } from "../model/format.js";
 import { differencesIn } from "../stages/verify/result.js";
 import { type Content, html } from "./html.js";
@@ -58,7 +58,7 @@ export function cutoverReport(state: CutoverState): string {
         "Commands",
         paragraph("rowferry runs none of these."),
         scripts.map(({ title, language, lines }) => [
-          html`<h3>${title} ${toned("faint", language === "sql" ? "T-SQL" : "bash")}</h3>`,
+          html`<h3>${title} ${toned("faint", LANGUAGE_NAMES[language])}</h3>`,
           paragraph(code(lines.join("\n"))),
         ]),
       ),

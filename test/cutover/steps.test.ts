@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { confirmItem, cutover, migrate, type Plan, rehearse } from "../../src/index.js";
@@ -248,7 +248,12 @@ describeWithPostgres("PostgreSQL", (cluster) => {
     w.postgres.sql("DELETE FROM sale WHERE id <> 2; INSERT INTO sale SELECT 9, customerid, qty, version FROM sale");
     await w.once();
     expect(sales()).toBe("1 2 3");
-    const state = await w.cut(({ kind }) => kind !== "pause" || w.postgres.sql("DELETE FROM sale WHERE id = 3"));
+    const state = await w.cut(async ({ kind }) => {
+      if (kind !== "pause") return;
+      w.postgres.sql("DELETE FROM sale WHERE id = 3");
+      // That stands for a change of the source, which breaks no seal.
+      rmSync(join((await savedCutovers(w.stateFolder))[0].run.path, "seals.json"));
+    });
     expect([state.ok, sales()]).toEqual([true, "1 2 3"]);
     expect(w.said()).not.toContain("Comparing the values of dbo.Sale");
   });

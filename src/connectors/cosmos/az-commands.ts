@@ -1,26 +1,21 @@
 import type { Provisioned } from "../../model/prices.js";
+import { azShell } from "./az-shell.js";
 import type { Layout, Placement } from "./target/layout.js";
 
 const DATA_CONTRIBUTOR = "00000000-0000-0000-0000-000000000002";
 
-/** For bash, which Azure Cloud Shell has on every system. On Windows az is a batch file, where no quoting is safe. */
-function quote(text: string): string {
-  return /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-/** With `=`, a value that starts with a dash is not taken for an option. */
-const option = (name: string, value: string | number): string => `--${name}=${quote(String(value))}`;
+const option = (name: string, value: string | number): string => azShell().option(name, value);
 
 const accountName = (endpoint: URL): string => endpoint.hostname.split(".")[0].replace(/[^a-z0-9-]/g, "");
 
-const fromAccount = (endpoint: URL, field: string): string =>
-  `"$(az cosmosdb list --query "[?name=='${accountName(endpoint)}'].${field}" --output tsv)"`;
+const lookUp = (endpoint: URL, field: string): string =>
+  `az cosmosdb list --query "[?name=='${accountName(endpoint)}'].${field}" --output tsv`;
+
+/** Both shells spell this, and a variable in double quotes, alike. */
+const inItsGroup = (endpoint: URL): string => `--resource-group="$(${lookUp(endpoint, "resourceGroup")})"`;
 
 function command(endpoint: URL, words: string, options: readonly string[]): string {
-  const account = [
-    option("account-name", accountName(endpoint)),
-    `--resource-group=${fromAccount(endpoint, "resourceGroup")}`,
-  ];
+  const account = [option("account-name", accountName(endpoint)), inItsGroup(endpoint)];
   return ["az cosmosdb sql", words, ...account, ...options].join(" ");
 }
 
@@ -53,7 +48,7 @@ function createContainer(endpoint: URL, database: string, { definition, offer, e
   const options = offer?.autoscale ? { autoscaleSettings: { maxThroughput: offer.ru } } : { throughput: offer?.ru };
   const path = `/sqlDatabases/${encodeURIComponent(database)}/containers/${encodeURIComponent(id)}?api-version=2024-11-15`;
   const body = JSON.stringify({ properties: { resource: definition, options } });
-  return `az rest --method=put --url=${fromAccount(endpoint, "id")}${quote(path)} ${option("body", body)}`;
+  return `az rest --method=put ${azShell().outputAnd("url", lookUp(endpoint, "id"), path)} ${option("body", body)}`;
 }
 
 /** The commands that make these containers, and the database if it is absent. */
@@ -121,21 +116,26 @@ const IN_GROUP = '--resource-group="$GROUP"';
 
 export function alertCommands(endpoint: URL): string[] {
   const account = accountName(endpoint);
+  const shell = azShell();
+  const email = shell.required("ALERT_EMAIL", "Set it to the address that gets the alerts");
   return [
-    `GROUP=${fromAccount(endpoint, "resourceGroup")}`,
-    `ACCOUNT=${fromAccount(endpoint, "id")}`,
-    `ACTION="$(az monitor action-group create --name=${account}-alerts ${IN_GROUP} --short-name=cosmos --action email owner "\${ALERT_EMAIL:?Set it to the address that gets the alerts}" --query id --output tsv)"`,
+    shell.assign("GROUP", lookUp(endpoint, "resourceGroup")),
+    shell.assign("ACCOUNT", lookUp(endpoint, "id")),
+    shell.assign(
+      "ACTION",
+      `az monitor action-group create --name=${account}-alerts ${IN_GROUP} --short-name=cosmos --action email owner ${email} --query id --output tsv`,
+    ),
     ...ALERTS.map(([name, condition, window, every, severity]) =>
       [
         `az monitor metrics alert create --name=${account}-${name} ${IN_GROUP} --scopes "$ACCOUNT" --action "$ACTION"`,
-        `--condition ${quote(condition)} --window-size=${window} --evaluation-frequency=${every} --severity=${severity}`,
+        `--condition '${condition}' --window-size=${window} --evaluation-frequency=${every} --severity=${severity}`,
       ].join(" "),
     ),
   ];
 }
 
 export function backupCommands(endpoint: URL): string[] {
-  const account = `--name=${accountName(endpoint)} --resource-group=${fromAccount(endpoint, "resourceGroup")}`;
+  const account = `--name=${accountName(endpoint)} ${inItsGroup(endpoint)}`;
   return [
     `az cosmosdb show ${account} --query backupPolicy`,
     "# For a restore to any moment of the last 7 days. An account cannot go back to periodic backups.",

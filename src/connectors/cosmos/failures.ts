@@ -1,4 +1,5 @@
 import { messageOf, RowferryError } from "../../model/errors.js";
+import { shellName } from "../../runtime/shell-word.js";
 import { roleCommand } from "./az-commands.js";
 import { jsonOf, type Reply } from "./gateway/http.js";
 
@@ -104,7 +105,7 @@ export function refusal(endpoint: URL, answer: Status, said: string): ServiceErr
     return fail("has a firewall that keeps this machine out", "Allow its address on the account's Networking page.");
   }
   if (status === 403 && (substatus === 5301 || substatus === 5302 || /rbac|principal/i.test(said))) {
-    return fail("gives this identity no role for that", `Grant one, in bash:\n${roleCommand(endpoint)}`);
+    return fail("gives this identity no role for that", `Grant one, in ${shellName()}:\n${roleCommand(endpoint)}`);
   }
   if (status === 403)
     return fail("forbade the request", "Check the account's firewall, and that the key or role may write.");

@@ -2,6 +2,7 @@ import { plural } from "../../model/format.js";
 import type { Adjustment, SteadyState } from "../../model/going-live.js";
 import { totalOf } from "../../model/lists.js";
 import { pause } from "../../runtime/pause.js";
+import { shellName, shellOfThisMachine } from "../../runtime/shell-word.js";
 import { hasSteadyState, noteRaised } from "../raised.js";
 import { type Course, Halt } from "./course.js";
 
@@ -33,7 +34,7 @@ async function adjust(course: Course, steady: SteadyState, kind: Adjustment["kin
   for (const adjustment of due) if (!(await adjustment.apply())) forbidden.push(adjustment);
   if (forbidden.length > 0) {
     const lines = forbidden.flatMap(({ commands }) => commands);
-    course.addScripts([{ id: kind, title: TITLES[kind], language: "bash", lines }]);
+    course.addScripts([{ id: kind, title: TITLES[kind], language: shellOfThisMachine(), lines }]);
     const needed = `This identity may not change the ${kind}. Someone who may has to run the az commands.`;
     if (forbidden.some(({ unseen }) => unseen)) {
       record.throughputUnseen = true;
@@ -41,7 +42,7 @@ async function adjust(course: Course, steady: SteadyState, kind: Adjustment["kin
       throw new Halt("waiting", [...proposals, needed, confirm]);
     }
     await course.update({ state: "waiting" });
-    const message = `${needed} Waiting for their effect. In bash:\n${lines.join("\n")}`;
+    const message = `${needed} Waiting for their effect. In ${shellName()}:\n${lines.join("\n")}`;
     session.emit({ type: "notice", level: "warning", message });
     const { deadline } = course;
     await poll(course, async () => {
@@ -59,7 +60,7 @@ async function adjust(course: Course, steady: SteadyState, kind: Adjustment["kin
 /** A new path serves queries only once all of it is built, so the application has to wait for that. */
 export async function applyIndexing(course: Course, steady: SteadyState): Promise<void> {
   const changed = await adjust(course, steady, "indexing");
-  course.addScripts([{ id: "indexing", title: TITLES.indexing, language: "bash", lines: [] }]);
+  course.addScripts([{ id: "indexing", title: TITLES.indexing, language: shellOfThisMachine(), lines: [] }]);
   const all = course.destinations.filter(hasSteadyState);
   let building = all;
   await poll(course, async () => {
@@ -77,7 +78,7 @@ export async function applyIndexing(course: Course, steady: SteadyState): Promis
 export async function applyThroughput(course: Course, steady: SteadyState): Promise<void> {
   course.record.throughputUnseen = false;
   const changed = await adjust(course, steady, "throughput");
-  course.addScripts([{ id: "throughput", title: TITLES.throughput, language: "bash", lines: [] }]);
+  course.addScripts([{ id: "throughput", title: TITLES.throughput, language: shellOfThisMachine(), lines: [] }]);
   if (changed > 0) return;
   const planned = course.destinations.some((destination) => destination.steady?.throughput !== undefined);
   await course.note(

@@ -12,6 +12,7 @@ import { watchAfter } from "./checklist.js";
 import { type Course, Halt } from "./course.js";
 import type { Following } from "./following.js";
 import { activeSince, haltOnUnrest, type Mark } from "./pause-steps.js";
+import { fileNameOf, fileTextOf } from "./script-file.js";
 
 const WRITTEN_AFTER = "written-after-cutover";
 
@@ -92,10 +93,7 @@ export async function watchSource(course: Course): Promise<void> {
 export async function writeScripts(course: Course): Promise<void> {
   const folder = join(course.run.path, "scripts");
   await mkdir(folder, { recursive: true, mode: 0o700 });
-  for (const { id, title, language, lines } of course.record.scripts) {
-    const [name, head] = language === "sql" ? [`${id}.sql`, `-- ${title}`] : [`${id}.sh`, `# ${title}\nset -e`];
-    await replaceFile(join(folder, name), `${head}\n${lines.join("\n")}\n`);
-  }
+  for (const script of course.record.scripts) await replaceFile(join(folder, fileNameOf(script)), fileTextOf(script));
   await course.note(`They are in ${folder}. rowferry runs none of them.`);
 }
 

@@ -1,6 +1,6 @@
 import { Group, Text } from "@mantine/core";
 import type { ReactNode } from "react";
-import type { Script } from "../../../src/model/cutover.js";
+import { LANGUAGE_NAMES, type Script } from "../../../src/model/cutover.js";
 import { Copy } from "../parts/code.js";
 import { Pill } from "../parts/notice.js";
 import { Panel, Scroll } from "../parts/page.js";
@@ -23,7 +23,7 @@ export function Scripts({ scripts }: { readonly scripts: readonly Script[] }): R
               <Text fz={13} fw={600} flex={1}>
                 {title}
               </Text>
-              <Pill tone="plain">{language === "sql" ? "T-SQL" : "bash"}</Pill>
+              <Pill tone="plain">{LANGUAGE_NAMES[language]}</Pill>
               <Copy text={lines.join("\n")}>Copy</Copy>
             </Group>
             <pre className="code prose">{lines.join("\n")}</pre>

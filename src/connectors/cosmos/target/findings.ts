@@ -1,6 +1,7 @@
 import type { Finding } from "../../../model/events.js";
 import { MOST_RESOURCES, MOST_SHARERS } from "../../../model/limits.js";
 import type { Provisioned } from "../../../model/prices.js";
+import { shellName } from "../../../runtime/shell-word.js";
 import { creationCommands, timeToLiveCommand } from "../az-commands.js";
 import { blueprintOf, originOf } from "../blueprint.js";
 import { nameFault } from "../connection-string.js";
@@ -91,7 +92,7 @@ function* keptFindings(placement: Placement, { endpoint, database }: Setting): G
     yield blocking(
       "ttl-off",
       `The documents for ${name} have a ttl, but time to live is off in that container, so none would expire.`,
-      `Leave ttl out of the plan, or turn it on, which also acts on documents that are there. In bash:\n${timeToLiveCommand(endpoint, database, name)}`,
+      `Leave ttl out of the plan, or turn it on, which also acts on documents that are there. In ${shellName()}:\n${timeToLiveCommand(endpoint, database, name)}`,
     );
   }
   if ((definition.defaultTtl ?? -1) > 0 && !destination.expires) {
@@ -221,7 +222,7 @@ export function* findingsOf(layout: Layout, setting: Setting): Generator<Finding
       "cannot-create",
       `An Entra ID data role cannot create databases or containers, and ${made.length} of the containers must be created.`,
       [
-        "Run these in bash, as in Azure Cloud Shell, then the same command again:",
+        `Run these in ${shellName()}, here or in Azure Cloud Shell, then the same command again:`,
         ...creationCommands(endpoint, database, layout, made),
       ].join("\n"),
     );

@@ -1,5 +1,6 @@
 import pLimit from "p-limit";
 import type { SteadyState } from "../../../model/going-live.js";
+import { shellOfThisMachine } from "../../../runtime/shell-word.js";
 import { type Account, METADATA_REQUESTS_AT_ONCE } from "../account.js";
 import { alertCommands, backupCommands } from "../az-commands.js";
 import { indexingAdjustment, indexProgress } from "./steady-indexing.js";
@@ -20,8 +21,13 @@ export function steadyStateOf(account: Account): SteadyState {
     indexProgress: (destinations) =>
       pLimit(METADATA_REQUESTS_AT_ONCE).map(destinations, ({ name }) => indexProgress(account, name)),
     scripts: () => [
-      { id: "alerts", title: "Set alerts", language: "bash", lines: alertCommands(endpoint) },
-      { id: "backup-policy", title: "Show the backup policy", language: "bash", lines: backupCommands(endpoint) },
+      { id: "alerts", title: "Set alerts", language: shellOfThisMachine(), lines: alertCommands(endpoint) },
+      {
+        id: "backup-policy",
+        title: "Show the backup policy",
+        language: shellOfThisMachine(),
+        lines: backupCommands(endpoint),
+      },
     ],
   };
 }
