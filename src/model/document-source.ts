@@ -25,6 +25,8 @@ export interface Collection {
   readonly blueprint?: Json;
   /** Every property, in order, where the source has a schema. */
   readonly fields?: readonly KnownField[];
+  /** Its format, like CSV, has no sure way to tell empty text from no value. */
+  readonly blanksMayBeNull?: boolean;
   readonly estimatedDocuments?: number;
   readonly estimatedBytes?: number;
 }

@@ -29,8 +29,34 @@ function secretsIn(text: string): string[] {
   return [...values.flatMap((value) => [value, unquoted(value), value.split(/[&\s]/, 1)[0]]), ...logins];
 }
 
-/** A shorter secret could be any word or number of a message, and to hide it there would give it away. */
+/** A shorter secret could be part of any word or number of a message. */
 const isDistinct = (secret: string): boolean => secret.length >= (/^([a-z]*|\d*)$/i.test(secret) ? 10 : 6);
+
+const SHORTEST_WORD = 4;
+/** Each costs a search of every message, and no real connection has so many. */
+const MOST_SHORT_SECRETS = 16;
+/** Messages have these anyway, so to hide one would give it away. */
+const EVERYDAY =
+  /^(password|secret|rowferry|postgres|database|server|host|user|login|table|source|target|error|data|true|false|null)$/i;
+const WORD_PARTS = String.raw`[\p{L}\p{N}_]`;
+
+const escaped = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+const asWord = (text: string): string => `(?<!${WORD_PARTS})${escaped(text)}(?!${WORD_PARTS})`;
+
+/**
+ * Where a short secret is hidden: in the place that a connection has it, and as a word of its own unless it is an
+ * everyday one or the connection has it twice, as for its user too.
+ */
+function placesOf(secret: string, connections: readonly string[]): RegExp[] {
+  const word = asWord(secret);
+  const asSetting = new RegExp(
+    String.raw`(?<=(?:${SECRET_NAME})(?: ?[=:] ?["'{]?| ["']))${word}|(?<=:)${word}(?=@)`,
+    "giu",
+  );
+  const isOwn = connections.every((text) => !new RegExp(word, "u").test(text.replace(asSetting, "")));
+  const standsOut = secret.length >= SHORTEST_WORD && isOwn && !EVERYDAY.test(secret);
+  return standsOut ? [asSetting, new RegExp(word, "gu")] : [asSetting];
+}
 
 /**
  * Gives a function that takes the secrets of these connections or arguments, and of the variables that they name, out of a text.
@@ -55,11 +81,13 @@ export function secretHider(
         ? secretsIn(value)
         : [];
   });
-  const spellings = [
-    ...[...given, ...named].flatMap(secretsIn).filter((secret) => !secret.startsWith("${")),
-    ...held,
-    ...byName,
-  ]
+  const own = [...[...given, ...named].flatMap(secretsIn).filter((secret) => !secret.startsWith("${")), ...held];
+  const short = [...own, env.PGPASSWORD ?? ""].flatMap((secret) => [secret, decoded(secret)]);
+  const heads = [...given, ...named].map((text) => text.slice(0, MAX_CONNECTION_LENGTH));
+  const places = [...new Set(short.filter((secret) => secret !== "" && !isDistinct(secret)))]
+    .slice(0, MOST_SHORT_SECRETS)
+    .flatMap((secret) => placesOf(secret, heads));
+  const spellings = [...own, ...byName]
     .flatMap((secret) => [secret, decoded(secret)])
     .filter(isDistinct)
     .flatMap((secret) => [
@@ -69,7 +97,7 @@ export function secretHider(
     ]);
   const secrets = [...new Set(spellings)].sort((a, b) => b.length - a.length);
   return (text) =>
-    secrets.reduce(
+    [...secrets, ...places].reduce<string>(
       (rest, secret) => rest.replaceAll(secret, "(hidden)"),
       wholes.reduce((rest, whole) => rest.replaceAll(whole, "(a connection string)"), text),
     );

@@ -9,6 +9,7 @@ import type { ChunkOptions, ChunkWriter, Destination, TargetBase } from "./targe
 export interface ExistingColumn extends Column {
   /** A column of text that rowferry made, perhaps for want of a type for JSON. */
   readonly mayHoldJson?: boolean;
+  readonly inPrimaryKey?: boolean;
 }
 
 export interface ColumnRequest {

@@ -86,6 +86,21 @@ test("a password that is a common word is left in messages, where hiding it woul
   expect(hide("role postgres, Tr0ub4dor")).toBe("role postgres, (hidden)");
 });
 
+test.each([
+  ["Server=db;Password=Ab1!", "Login failed: Ab1! is wrong", "Login failed: (hidden) is wrong"],
+  ["Server=db;Pwd=sunny", "no sunnyside for 'sunny'", "no sunnyside for '(hidden)'"],
+  ["host=db password=4711 user=u", "4711 of 47110", "(hidden) of 47110"],
+  [
+    "mongodb://u:p%40s@db",
+    "bad URI mongodb://u:p%40s@db:1, password 'p@s'",
+    "bad URI (a connection string):1, password '(hidden)'",
+  ],
+  ["postgres://ann:x@db/shop", "x marks ann:x@db, Password=x;", "x marks ann:(hidden)@db, Password=(hidden);"],
+  ["postgres://shop:shop@db/shop", "role shop, password=shop", "role shop, password=(hidden)"],
+])("the short secret of %s is hidden", (connection, said, shown) => {
+  expect(secretHider([connection], {})(said)).toBe(shown);
+});
+
 /** Tries each form as the source and as the target, until it fails or begins to retry. */
 async function leaksOfFailures(ports: Ports) {
   const folder = scratchFolder();

@@ -1,4 +1,5 @@
 import type { Column, Routine, Sequence, Table } from "../../model/schema.js";
+import { viewIndexRoutine } from "../relational/view-indexes.js";
 import type { Archive, Entry } from "./archive.js";
 import { readConstraints, tableNameOf } from "./model-constraints.js";
 import { type ModelElement, readElements } from "./model-elements.js";
@@ -74,7 +75,10 @@ export async function readModel(archive: Archive, entry: Entry): Promise<Model> 
     collation: lookups.collation,
     tables: ofType("SqlTable").map((element) => readTable(element, lookups)),
     sequences: ofType("SqlSequence").map((element) => readSequence(element, lookups)),
-    routines: elements.flatMap(readRoutine),
+    routines: [
+      ...elements.flatMap(readRoutine),
+      ...ofType("SqlView").flatMap((view) => readViewIndexes(view, lookups)),
+    ],
   };
 }
 
@@ -181,6 +185,11 @@ function readSequence(element: ModelElement, lookups: Lookups): Sequence {
     cycle: element.flag("IsCycling"),
     last: onlineValue(element, "[CurrentValue]"),
   };
+}
+
+function readViewIndexes(element: ModelElement, { members }: Lookups): Routine[] {
+  const view = tableNameOf(element);
+  return readConstraints(view, members.get(element.name) ?? []).indexes.map((index) => viewIndexRoutine(view, index));
 }
 
 function readRoutine(element: ModelElement): Routine[] {

@@ -19,6 +19,7 @@ import { Spool } from "./spool.js";
 
 interface Reading {
   readonly file: StoredFile;
+  readonly format: FileFormatName;
   readonly decoder: Decoder;
 }
 
@@ -35,11 +36,27 @@ export async function openFileSource(settings: SourceSettings, context: Connecto
       places.push(place);
       for (const each of await findFiles(place, settings.files)) found.set(each.file.shown, each);
     }
+    if (settings.csv !== undefined) refuseUnlessCsv([...found.values()], settings);
     return new FileSource(places, [...found.values()], settings, context);
   } catch (error) {
     await Promise.allSettled(places.map((place) => place.close()));
     throw error;
   }
+}
+
+/** A name without an ending may still turn out to be CSV. */
+function refuseUnlessCsv(found: readonly FoundFile[], { files }: SourceSettings): void {
+  const formats = found.map(({ file }) => files?.format ?? nameParts(file.path).format);
+  if (formats.length > 0 && !formats.some((format) => format === undefined || isCsv(format)))
+    throw notCsv(found[0].file);
+}
+
+const isCsv = (format: FileFormatName): boolean => format === "csv" || format === "tsv";
+
+function notCsv({ shown }: StoredFile): RowferryError {
+  return new RowferryError("usage", `${shown} is not CSV, so source.csv does not apply.`, {
+    hint: "Remove source.csv, or the flags that set it. If the file is CSV after all, say so with source.files.format.",
+  });
 }
 
 /** Files that would share a name are told apart by their endings. Those of one name in different folders are one table. */
@@ -104,7 +121,8 @@ class FileSource implements DocumentSource {
     const [first, ...others] = new Set((await this.#readingsOf(name)).map(({ decoder }) => decoder));
     const { fields, estimatedDocuments }: Partial<Decoder> = others.length === 0 ? first : {};
     const estimatedBytes = this.#filesOf(name).reduce((sum, { size = 0 }) => sum + size, 0);
-    return { name, ids: "unknown", fields, estimatedDocuments, estimatedBytes };
+    const blanksMayBeNull = (await this.#readingsOf(name)).every(({ format }) => isCsv(format));
+    return { name, ids: "unknown", fields, blanksMayBeNull, estimatedDocuments, estimatedBytes };
   }
 
   /** Large files are cut where they can be, and small neighbours go together. */
@@ -165,13 +183,16 @@ class FileSource implements DocumentSource {
       const { file, format } = await recognise(each, this.#settings.files);
       inputs.push({ format, file: (await FORMATS[format].load()).seeks ? await this.#spool.seekable(file) : file });
     }
+    const isAll = this.#collections.size === 1;
+    if (this.#settings.csv !== undefined && isAll && !inputs.some(({ format }) => isCsv(format)))
+      throw notCsv(stored[0]);
     const decoders = new Map<FileFormatName, Decoder>();
     for (const name of new Set(inputs.map(({ format }) => format))) {
       const files = inputs.filter(({ format }) => format === name).map(({ file }) => file);
       const key = `${name} ${collection} ${this.contentDigest}`;
       decoders.set(name, await (await FORMATS[name].load()).decoder(files, this.#settings, this.#context, key));
     }
-    const readings = inputs.map(({ file, format }) => ({ file, decoder: decoders.get(format) as Decoder }));
+    const readings = inputs.map(({ file, format }) => ({ file, format, decoder: decoders.get(format) as Decoder }));
     for (const reading of readings) this.#opened.push(reading);
     return readings;
   }

@@ -91,9 +91,9 @@ SELECT i.object_id AS objectId, i.index_id AS indexId, i.name, i.type, i.is_uniq
   i.has_filter AS hasFilter, i.filter_definition AS [filter],
   ic.column_id AS columnId, ic.key_ordinal AS keyOrdinal, ic.is_descending_key AS descending, ic.is_included_column AS included
 FROM sys.indexes AS i
-JOIN sys.tables AS t ON t.object_id = i.object_id
+JOIN sys.objects AS o ON o.object_id = i.object_id
 JOIN sys.index_columns AS ic ON ic.object_id = i.object_id AND ic.index_id = i.index_id
-WHERE i.type IN (1, 2, 7) AND i.is_hypothetical = 0
+WHERE o.type IN ('U', 'V') AND i.type IN (1, 2, 7) AND i.is_hypothetical = 0
 ORDER BY i.object_id, i.index_id, ic.key_ordinal, ic.index_column_id`;
 
 export interface ForeignKeyRecord extends OfObject {

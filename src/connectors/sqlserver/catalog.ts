@@ -9,6 +9,7 @@ import type {
   Sequence,
   Table,
 } from "../../model/schema.js";
+import { viewIndexRoutine } from "../relational/view-indexes.js";
 import * as sys from "./catalog-queries.js";
 import { sqlTypeOf } from "./column-type.js";
 import type { Server } from "./server.js";
@@ -112,6 +113,17 @@ export async function readCatalog(server: Server): Promise<Catalog> {
   const columnName = (objectId: number, id: number): string =>
     columns(objectId).find(({ columnId }) => columnId === id)?.name ?? HIDDEN;
 
+  const indexesOf = (objectId: number): Index[] =>
+    [...groupBy(indexes(objectId), ({ indexId }) => indexId).values()].map((parts) =>
+      indexOf(parts, (id) => columnName(objectId, id)),
+    );
+
+  function routinesOf({ objectId, schemaName: schema, name, type, definition }: sys.ObjectRecord): Routine[] {
+    const kind = ROUTINE_KINDS[type] ?? "function";
+    const ownIndexes = indexesOf(objectId).map((index) => viewIndexRoutine({ schema, name }, index));
+    return [{ kind, schema, name, definition: definition ?? undefined }, ...ownIndexes];
+  }
+
   function foreignKeyOf(parts: readonly sys.ForeignKeyRecord[]): ForeignKey[] {
     const [key] = parts;
     const parent = objectById.get(key.parentId);
@@ -142,9 +154,8 @@ export async function readCatalog(server: Server): Promise<Catalog> {
         .filter(({ redundant }) => redundant === 0)
         .map((column) => columnOf(column, comment(column.columnId))),
       unreadable: [],
-      indexes: [...groupBy(indexes(objectId), ({ indexId }) => indexId).values()].map((parts) =>
-        indexOf(parts, (id) => columnName(objectId, id)),
-      ),
+      // An index would give a view a key, and so change the ids that its rows have had.
+      indexes: type === "V" ? [] : indexesOf(objectId),
       foreignKeys: [...groupBy(foreignKeys(objectId), ({ keyId }) => keyId).values()].flatMap(foreignKeyOf),
       checks: checks(objectId).map(({ name, expression, disabled }) => ({
         name,
@@ -163,13 +174,6 @@ export async function readCatalog(server: Server): Promise<Catalog> {
     collation: collation ?? undefined,
     tables: objects.filter(({ type }) => type === "U" || type === "V").map(tableOf),
     sequences: (sequences ?? []).map(sequenceOf),
-    routines: objects
-      .filter(({ type }) => type !== "U")
-      .map(({ schemaName, name, type, definition }) => ({
-        kind: ROUTINE_KINDS[type] ?? "function",
-        schema: schemaName,
-        name,
-        definition: definition ?? undefined,
-      })),
+    routines: objects.filter(({ type }) => type !== "U").flatMap(routinesOf),
   };
 }

@@ -1,11 +1,13 @@
-import { NULL_CELL, type Rejection, type RowBatch, type ShapedBatch } from "../../model/batch.js";
+import { type CellFormat, NULL_CELL, type Rejection, type RowBatch, type ShapedBatch } from "../../model/batch.js";
 import { ValueError } from "../../model/errors.js";
 import type { Column } from "../../model/schema.js";
 import type { Selection } from "../../model/source.js";
 import { ByteWriter } from "../../values/byte-writer.js";
 import { documentText } from "../../values/document-batch.js";
-import { isNull, MemberCursor, NameTable } from "../../values/json-members.js";
+import { isNull, isString, MemberCursor, NameTable } from "../../values/json-members.js";
 import { cellOf } from "./document-cells.js";
+
+const HOLD_BLANKS: readonly CellFormat["kind"][] = ["text", "json", "binary"];
 
 /** One row per document, with a cell for each top-level property that the selection names. An absent one is NULL. */
 export async function* documentRows(
@@ -15,6 +17,8 @@ export async function* documentRows(
   const byName = new Map(table.columns.map((column) => [column.name, column]));
   const writers = columns.map((name) => cellOf((byName.get(name) as Column).type));
   const formats = writers.map(({ format }) => format);
+  const blanksMayBeNull = table.documents?.every(({ collection }) => collection.blanksMayBeNull) === true;
+  const blankIsNull = formats.map(({ kind }) => blanksMayBeNull && !HOLD_BLANKS.includes(kind));
   const positions = new NameTable(columns.map((name, position) => [name, position]));
   const known = new NameTable(table.columns.map(({ name }) => [name, true]));
   const cursor = new MemberCursor();
@@ -26,6 +30,8 @@ export async function* documentRows(
       if (position === undefined && table.columns.length > 0 && !known.get(bytes, cursor))
         throw new ValueError("it was not in the source when the columns were chosen");
       if (position === undefined || isNull(bytes, cursor.valueStart)) continue;
+      if (blankIsNull[position] && cursor.valueEnd - cursor.valueStart === 2 && isString(bytes, cursor.valueStart))
+        continue;
       const cell = base + 2 * position;
       if (cells[cell] !== NULL_CELL) throw new ValueError("the document has it twice");
       cells[cell] = out.length;

@@ -79,12 +79,12 @@ export async function inferredTables(
   for (const chosen of await chooseCollections(plan, source, catalog)) {
     const { entry } = chosen;
     const name = entry.name ?? chosen.table.name;
-    const inferred = await learnOnce(context, `table ${chosen.table.name} ${name}`, async () => {
+    const { key, ...inferred } = await learnOnce(context, `table ${chosen.table.name} ${name}`, async () => {
       const existing = await target.columnsOf?.(name, { replace: plan.write === "replace" });
-      return inferTable(source, chosen, existing, context);
+      return inferTable(source, chosen, { existing, upserts: plan.write === "upsert" }, context);
     });
     const table = { ...chosen.table, ...inferred };
-    tables.set({ ...entry, table: table.name, query: undefined, filter: undefined }, table);
+    tables.set({ ...entry, table: table.name, key, query: undefined, filter: undefined }, table);
   }
   return {
     plan: { ...plan, tables: [...tables.keys()] },

@@ -2,6 +2,7 @@ import type { ConnectorContext } from "../../model/connector.js";
 import type { DocumentSource } from "../../model/document-source.js";
 import { RowferryError } from "../../model/errors.js";
 import { formatCount } from "../../model/format.js";
+import type { TablePlan } from "../../model/plan.js";
 import type { Column, Index, Table } from "../../model/schema.js";
 import type { ExistingColumn } from "../../model/table-target.js";
 import type { ChosenTable } from "../../shape/choose-tables.js";
@@ -26,13 +27,14 @@ interface Survey {
 /**
  * The table that some documents make: a column for each top-level property. It has the type of the `existing` column
  * of its name, else the type that the source declares, else the narrowest that holds every value. It reads them all.
+ * An upsert that has no other key gets that of the existing table, as `key`.
  */
 export async function inferTable(
   source: DocumentSource,
   { table, entry }: ChosenTable,
-  existing: readonly ExistingColumn[] | undefined,
+  { existing, upserts }: { readonly existing: readonly ExistingColumn[] | undefined; readonly upserts: boolean },
   context: ConnectorContext,
-): Promise<Pick<Table, "columns" | "indexes" | "estimatedRows">> {
+): Promise<Pick<Table, "columns" | "indexes" | "estimatedRows"> & Pick<TablePlan, "key">> {
   const { properties, documents, hasIds } = await survey(source, table, context);
   const declared = table.documents?.length === 1 ? (table.documents[0].collection.fields ?? []) : [];
   const names = [...new Set([...declared.map(({ path }) => path[0]), ...properties.keys()])];
@@ -56,11 +58,12 @@ export async function inferTable(
       finding: { severity: "warning", code: "unknown-property", table: table.name, message },
     });
   }
-  const key = entry.key === undefined && hasIds ? ["id"] : listed(entry.key);
   const targetNames = names.map(
     (name) => renamed.find(([from]) => matchName(from, names, (each) => each) === name)?.[1] ?? name,
   );
   const filled = columnsFilled(targetNames, existing ?? []);
+  const given = entry.key ?? (upserts && !hasIds ? fillingPrimaryKey(names, filled, existing ?? []) : undefined);
+  const key = given === undefined && hasIds ? ["id"] : listed(given);
   const columns = names.map((name, index): Column => {
     const values = properties.get(name) ?? new ValueSurvey();
     const madeForJson = filled[index]?.mayHoldJson === true && values.isJson;
@@ -78,12 +81,23 @@ export async function inferTable(
     columns: [{ name: "id", descending: false }],
     included: [],
   };
-  const keyed = entry.key === undefined && columns.some(({ nullable, type }) => !nullable && type.name !== "json");
+  const keyed = given === undefined && columns.some(({ nullable, type }) => !nullable && type.name !== "json");
   return {
+    key: given,
     columns: columns.length > 0 ? columns : (existing ?? []),
     indexes: keyed ? [primaryKey] : [],
     estimatedRows: documents,
   };
+}
+
+/** The names whose values go into the primary key, if they fill all of it. */
+function fillingPrimaryKey(
+  names: readonly string[],
+  filled: readonly (ExistingColumn | undefined)[],
+  existing: readonly ExistingColumn[],
+): string[] | undefined {
+  const key = names.filter((_, index) => filled[index]?.inPrimaryKey);
+  return key.length > 0 && key.length === existing.filter(({ inPrimaryKey }) => inPrimaryKey).length ? key : undefined;
 }
 
 /** The column of each name. Of `id` and `Id`, only one gets a column `id`: that of just this spelling, else the first. */

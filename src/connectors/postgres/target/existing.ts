@@ -10,6 +10,7 @@ export interface ExistingColumn {
   readonly required: boolean;
   readonly generated: boolean;
   readonly alwaysIdentity: boolean;
+  readonly inPrimaryKey: boolean;
 }
 
 export interface ExistingTable extends Relation {
@@ -100,7 +101,8 @@ const TABLES = `
           UNION ALL SELECT typbasetype, typtypmod, depth + 1 FROM under JOIN pg_type ON oid = id WHERE typtype = 'd')
           SELECT format_type(id, modifier) FROM under ORDER BY depth DESC LIMIT 1),
         'isEnum', t.typtype = 'e', 'required', a.attnotnull AND NOT a.atthasdef AND a.attidentity = '' AND t.typdefault IS NULL,
-        'generated', a.attgenerated <> '', 'alwaysIdentity', a.attidentity = 'a') ORDER BY a.attnum), '[]')
+        'generated', a.attgenerated <> '', 'alwaysIdentity', a.attidentity = 'a',
+        'inPrimaryKey', EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p' AND a.attnum = ANY (conkey))) ORDER BY a.attnum), '[]')
       FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped) AS columns
   FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
   WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND ${USER_SCHEMA}

@@ -3,9 +3,10 @@ import type { Slice } from "../../../model/connector.js";
 import type { Emit, Finding } from "../../../model/events.js";
 import type { Enforcement } from "../../../model/going-live.js";
 import type { Plan } from "../../../model/plan.js";
-import type { Catalog, Column } from "../../../model/schema.js";
+import type { Catalog } from "../../../model/schema.js";
 import type { Sharing } from "../../../model/sharing.js";
 import type {
+  ExistingColumn,
   Finalised,
   KeyValues,
   Placement,
@@ -81,12 +82,13 @@ export class PostgresTarget implements TableTarget {
     }));
   }
 
-  async columnsOf(name: string, { replace }: { readonly replace: boolean }): Promise<Column[] | undefined> {
+  async columnsOf(name: string, { replace }: { readonly replace: boolean }): Promise<ExistingColumn[] | undefined> {
     const existing = await this.#database.repeatable(readExisting);
     const table = existingNamed(name, existing.tables, namingOf(undefined));
     if (table === undefined || (replace && table.made !== undefined)) return undefined;
-    return table.columns.map(({ name, type, isEnum }) => ({
+    return table.columns.map(({ name, type, isEnum, inPrimaryKey }) => ({
       name,
+      inPrimaryKey,
       type: nearestType(parseType(type, isEnum)),
       nullable: true,
     }));

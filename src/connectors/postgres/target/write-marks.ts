@@ -11,7 +11,7 @@ type Mark = { readonly table: number; readonly snapshot: string };
 export async function markWrites(database: Database, { existing }: Layout): Promise<Json | undefined> {
   if (existing === undefined) return undefined;
   // The rows of a view or a foreign table name no transaction.
-  const [found] = await database.query<{ snapshot: string }>(
+  const [found] = await database.ask<{ snapshot: string }>(
     "SELECT txid_current_snapshot()::text AS snapshot FROM pg_class WHERE oid = $1 AND relkind IN ('r', 'p')",
     [existing.oid],
   );
@@ -22,7 +22,7 @@ export async function isWrittenSince(database: Database, { existing, quoted }: L
   const { table, snapshot } = mark as Mark;
   if (existing?.oid !== table) return true;
   // A row has only the low 32 bits of its transaction's number.
-  const rows = await database.query(
+  const rows = await database.ask(
     `SELECT FROM ${quoted} t, txid_snapshot_xmax(txid_current_snapshot()) AS now (next)
      WHERE NOT txid_visible_in_snapshot(now.next - ((now.next - t.xmin::text::bigint) & 4294967295), $1::txid_snapshot) LIMIT 1`,
     [snapshot],

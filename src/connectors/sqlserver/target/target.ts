@@ -60,8 +60,10 @@ export class SqlServerTarget implements TableTarget {
   /** Also with `replace`, which empties a table and keeps its columns. */
   async columnsOf(name: string): Promise<readonly ExistingColumn[] | undefined> {
     const table = existingNamed(name, (await readExisting(this.#server)).tables, namingOf(undefined));
+    const key = table?.indexes.find(({ role }) => role === "primary-key")?.columns ?? [];
     return table?.columns.map((column) => ({
       ...column,
+      inPrimaryKey: key.some((part) => part.name === column.name),
       mayHoldJson: table.record !== undefined && column.type.name === "nvarchar" && column.type.length === "max",
     }));
   }

@@ -112,8 +112,9 @@ export class Survey {
         add(item, [...path, "element"], false);
       } else {
         const type = typed[0]?.type ?? inferredType(place);
-        if (typed.length === 0 && kinds === NUMBERS && type !== DOUBLE && type !== JSON_TEXT)
-          choice.numbers.push(leaves);
+        const mayBeText =
+          typed.length === 0 ? type !== DOUBLE && type !== JSON_TEXT : type.converted_type === "DECIMAL";
+        if (kinds === NUMBERS && mayBeText) choice.numbers.push(leaves);
         if (typed.length === 0 && place.declared)
           choice.demoted.push({ path: path.join("."), type: place.declared.name });
         choice.schema.push({ ...named, ...type });
