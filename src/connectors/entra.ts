@@ -31,12 +31,21 @@ export function entraCredential(
   };
 }
 
-/** A token that is good for a new connection. One sign-in serves all who wait, so that a person is asked once. */
-export function renewingToken(signIn: (isRenewal: boolean) => Promise<AccessToken>): () => Promise<string> {
+/**
+ * A token that is good for a new connection. One sign-in serves all who wait, so that a person is asked once.
+ * The one that a server has `refused` counts as expired.
+ */
+export function renewingToken(
+  signIn: (isRenewal: boolean) => Promise<AccessToken>,
+): (refused?: string) => Promise<string> {
   let current: AccessToken | undefined;
   let renewal: Promise<AccessToken> | undefined;
-  return async () => {
-    if (current === undefined || current.expiresOnTimestamp - Date.now() <= RENEW_BEFORE_MS)
+  return async (refused) => {
+    if (
+      current === undefined ||
+      current.token === refused ||
+      current.expiresOnTimestamp - Date.now() <= RENEW_BEFORE_MS
+    )
       current = await (renewal ??= signIn(current !== undefined).finally(() => (renewal = undefined)));
     return current.token;
   };

@@ -27,6 +27,9 @@ export interface Outcome {
   readonly chunks: number;
 }
 
+/** SQL Server may be silent for so long over a statement that works through a whole table. */
+const LONGEST_SCAN_MS = 6 * 3_600_000;
+
 const hasToken = ({ faults }: Schedule, side: Side) =>
   faults.some(({ name, place }) => name === "token" && place === side);
 
@@ -93,8 +96,15 @@ export function createTheatre(smallDisk?: string) {
       const states = Object.values(proxies).map((proxy) => proxy.traffic());
       return states.includes("busy") ? "busy" : states.includes("stuck") ? "stuck" : "quiet";
     }
+    function silenceMs() {
+      const stalled = (["source", "target"] as const)
+        .filter((side) => proxies[side]?.isStalled())
+        .map((side) => schedule[side]);
+      if (stalled.includes("Cosmos DB")) return undefined;
+      return stalled.some((kind) => /server/i.test(kind)) ? LONGEST_SCAN_MS : 0;
+    }
     const env: Record<string, string> = { ROWFERRY_THREADS: "1" };
-    const around: Surroundings = { env, traffic, ...(signingIn.length > 0 && { token }) };
+    const around: Surroundings = { env, traffic, silenceMs, ...(signingIn.length > 0 && { token }) };
     const operator = new Operator(subject, saboteur, planFile, around);
     let workers: ReturnType<typeof startWorkers> | undefined;
 

@@ -91,6 +91,7 @@ export async function startProxy(upstream: number, onMoment: (moment: Moment) =>
       isDown = () => false;
       if (!keepsLinks) dropAll();
     },
+    isStalled: () => [...links].some(({ stalled }) => stalled === "held"),
     /** Since the last call. */
     traffic() {
       const all = [...links];

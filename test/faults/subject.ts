@@ -9,6 +9,14 @@ const HANG_REAL_SECONDS = 240;
 /** Below every timeout of a connect, so that one skip at a bad moment fails nothing. */
 const LONGEST_SKIP_MS = 4000;
 
+const [LEAP_MS, LONG_LEAP_MS] = [30_000, 30 * 60_000];
+
+/** While a stall lasts, all else only polls, so the clock may leap. A silence of hours is not counted as a hang. */
+function leapAfter(stuckMs: number, silenceMs: number) {
+  if (stuckMs > 12 * 60_000 && stuckMs < silenceMs) return LONG_LEAP_MS;
+  return stuckMs > 2 * LONGEST_SKIP_MS ? LEAP_MS : undefined;
+}
+
 export interface DiskFault {
   fault: "kill" | "refuse" | "fill";
   at: number;
@@ -30,6 +38,8 @@ export interface Surroundings {
   readonly env: Record<string, string>;
   /** `busy`: a server has an answer to give. `stuck`: a fault is holding something up. `unhurried`: time must be real. */
   traffic(): "busy" | "quiet" | "stuck" | "unhurried";
+  /** The silence that a stalled connection is allowed beyond the usual. Undefined where its timeout counts ticks, and would miss a leap. */
+  silenceMs?(): number | undefined;
   /** Asked again and again, while the clock stands. True presses Ctrl-C. */
   meanwhile?(): Promise<boolean>;
   token?(scope: string): unknown;
@@ -108,7 +118,7 @@ export class Subject {
     });
 
     const [began, aheadBefore] = [Date.now(), this.ahead];
-    let interrupted = false;
+    let [interrupted, stuckMs, excusedMs] = [false, 0, 0];
     for (let step = 0; ending === undefined; await sleep(3)) {
       const traffic = around.traffic();
       if (traffic === "unhurried") await sleep(50);
@@ -118,12 +128,18 @@ export class Subject {
       if (traffic === "busy" || traffic === "unhurried") step = 0;
       else if (child.connected) {
         step = Math.min(LONGEST_SKIP_MS, traffic === "stuck" ? LONGEST_SKIP_MS : 2 * step + 25);
-        const { skipped = 0, cpu = this.#cpu } = (await ask({ type: "skip", milliseconds: step })) ?? {};
+        const silenceMs = traffic === "stuck" ? around.silenceMs?.() : undefined;
+        const leap = silenceMs === undefined ? undefined : leapAfter(stuckMs, silenceMs);
+        const skip = { type: "skip", milliseconds: leap ?? step, leaps: leap !== undefined };
+        const { skipped = 0, cpu = this.#cpu } = (await ask(skip)) ?? {};
+        stuckMs = traffic === "stuck" ? stuckMs + skipped : 0;
+        if (leap === LONG_LEAP_MS) excusedMs += skipped;
         if (skipped === 0) step = 0;
         this.ahead += skipped;
         this.#noteCpu(cpu);
       }
-      const isLate = this.ahead - aheadBefore > HANG_MINUTES * 60_000 || Date.now() - began > HANG_REAL_SECONDS * 1000;
+      const isLate =
+        this.ahead - aheadBefore - excusedMs > HANG_MINUTES * 60_000 || Date.now() - began > HANG_REAL_SECONDS * 1000;
       if (ending !== undefined || !isLate) continue;
       const { stdout, stderr, waitsFor } = (await ask({ type: "show" })) ?? {};
       await this.stop();

@@ -9,6 +9,7 @@ import type { Identity } from "../../src/connectors/entra.js";
 import { type EntraSignIn, parseConnectionString } from "../../src/connectors/sqlserver/connection-string.js";
 import { createCredential } from "../../src/connectors/sqlserver/entra.js";
 import { scratchFolder } from "../support/scratch.js";
+import { sqlServer } from "../support/standins.js";
 import { context, failureOf, open, standIn } from "./harness.js";
 
 const containing = (text: string) => expect.stringContaining(text);
@@ -127,6 +128,22 @@ test.each([
   await source.catalog();
   expect(server.logins).toMatchObject([{ token: "token" }, { token: "token" }]);
   expect(getToken.mock.calls).toEqual(Array(requests).fill(["https://database.windows.net/.default"]));
+});
+
+test("an Entra ID token that worked and is then refused is renewed", async () => {
+  const options = { sql: "", accessToken: "first", tls: true };
+  const server = await sqlServer(options);
+  const tokens = ["first", "second"];
+  const getToken = async () => ({ token: tokens.shift()!, expiresOnTimestamp: Date.now() + 3_600_000 });
+  const source = await open(
+    `${server.connectionString};Authentication=Active Directory Default`,
+    {},
+    { credential: { getToken } },
+  );
+  options.accessToken = "second";
+  server.cutConnections();
+  await source.catalog();
+  expect(server.logins.at(-1)).toMatchObject({ token: "second" });
 });
 
 test("a sign-in that waits for a person can be stopped", async () => {

@@ -20,7 +20,7 @@ export async function startS3() {
     program,
     [
       ...["serve", "s3", root, "--addr", "127.0.0.1:0", "--auth-key", `${accessKey},${secretKey}`],
-      ...["--config", join(folder, "rclone.conf"), "--cache-dir", join(folder, "cache"), "--dir-cache-time", "0s"],
+      ...["--config", join(folder, "rclone.conf"), "--cache-dir", join(folder, "cache")],
     ],
     /Starting s3 server on \[?(http:\/\/127\.0\.0\.1:\d+)/,
   );

@@ -42,7 +42,11 @@ export function createCredential(
   }
 }
 
-export function accessTokens(signIn: EntraSignIn, host: string, context: ConnectorContext): () => Promise<string> {
+export function accessTokens(
+  signIn: EntraSignIn,
+  host: string,
+  context: ConnectorContext,
+): (refused?: string) => Promise<string> {
   const cloud = /\.database\.(usgovcloudapi\.net|chinacloudapi\.cn)$/i.exec(host)?.[1] ?? "windows.net";
   const credential = entraCredential(context.credential, (identity) => createCredential(identity, signIn, context));
   return renewingToken(async (isRenewal) => {

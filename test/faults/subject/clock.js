@@ -115,6 +115,14 @@ syncBuiltinESMExports();
 /** A new process takes up the date where the one before it was killed. */
 export const shiftDate = (milliseconds) => void (dateShift = milliseconds);
 
+/** Gives what cancels the timers that `work` sets. */
+export function timersOf(work) {
+  const before = new Set(pending);
+  work();
+  const added = [...pending].filter((timer) => !before.has(timer));
+  return () => added.forEach((timer) => timer.close());
+}
+
 export const shiftOfDate = () => dateShift;
 
 /** Puts the clock forward, and fires what is then due. */

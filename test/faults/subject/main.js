@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { register } from "node:module";
 import { fileURLToPath } from "node:url";
-import { advance, shiftDate } from "./clock.js";
+import { advance, shiftDate, timersOf } from "./clock.js";
 import { armDisk, diskReport } from "./disk.js";
 import { hasSent, isWaitingForSystem } from "./activity.js";
 import { advanceThreads, threads, threadsStarted } from "./threads.js";
@@ -44,6 +44,8 @@ process.on("exit", (code) => code !== 0 && writeSync(2, output.stderr.slice(-400
 const cpuTime = () => process.cpuUsage().user + process.cpuUsage().system;
 let runs = 0;
 let running = false;
+/** The deadline that Ctrl-C sets must not end the next command. */
+let forgetInterrupt = () => {};
 
 async function run({ args, env, disk, dateShift, signsIn }) {
   if (signsIn) fakeIdentity();
@@ -61,6 +63,7 @@ async function run({ args, env, disk, dateShift, signsIn }) {
     process.exitCode = undefined;
     process.removeAllListeners("uncaughtException");
     for (const stream of [process.stdout, process.stderr]) stream.removeAllListeners("error");
+    forgetInterrupt();
     armDisk();
   });
   process.channel.unref();
@@ -70,13 +73,13 @@ async function run({ args, env, disk, dateShift, signsIn }) {
 }
 
 let cpu = 0;
-async function putForward(milliseconds) {
+async function putForward({ milliseconds, leaps }) {
   // Work on another thread, such as inflating, shows only as CPU time.
   const works = cpuTime() - cpu > 4000;
   const isIdle = () => !hasSent() && !tokenWaiters?.length && !isWaitingForSystem(threads.size === 0);
   let skipped = 0;
   for (let idle = isIdle() && !works && (await advanceThreads(0)); idle && skipped < milliseconds;) {
-    const stride = Math.min(STRIDE_MS, milliseconds - skipped);
+    const stride = leaps ? milliseconds : Math.min(STRIDE_MS, milliseconds - skipped);
     skipped += stride;
     const [, threadsAreIdle] = await Promise.all([advance(stride), advanceThreads(stride)]);
     idle = threadsAreIdle && isIdle();
@@ -85,12 +88,15 @@ async function putForward(milliseconds) {
   process.send({ type: "skipped", skipped, cpu });
 }
 
-/** A command that is still starting has no handler yet. */
-const interrupt = () => process.emit("SIGINT") || (running && globalThis.setTimeout(interrupt, 20).unref());
+function interrupt() {
+  // A command that is still starting has no handler yet.
+  if (process.listenerCount("SIGINT") > 0) forgetInterrupt = timersOf(() => process.emit("SIGINT"));
+  else if (running) globalThis.setTimeout(interrupt, 20).unref();
+}
 
 process.on("message", (message) => {
   if (message.type === "run") void run(message);
-  if (message.type === "skip") void putForward(message.milliseconds);
+  if (message.type === "skip") void putForward(message);
   if (message.type === "interrupt") interrupt();
   if (message.type === "show") process.send({ type: "shown", ...output, waitsFor: process.getActiveResourcesInfo() });
   if (message.type === "token") {

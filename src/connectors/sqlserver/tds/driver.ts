@@ -10,6 +10,7 @@ import type { Driver, Session } from "../session.js";
 import { TdsSession } from "./session.js";
 import { insistOnTls, isNegotiatingTls } from "./tedious-internals.js";
 
+const LOGIN_FAILED = 18456;
 /** The largest packet that the server allows under TLS, rounded down to its unit of 512 bytes. */
 const PACKET_SIZE = 15_872;
 /** tedious would impose US English, and so change what '01/02/2020' means in a user's query. Its types lack the nulls. */
@@ -24,8 +25,24 @@ export async function tdsDriver(
   const authenticate = authenticator(signIn, address.host, context);
   const options = await connectionOptions(address);
 
+  let hasWorked = false;
+
   async function connect(signal: AbortSignal): Promise<Session> {
     const authentication = await authenticate();
+    const session = await connectAs(authentication, signal).catch(async (error: unknown) => {
+      // A token can be revoked, or expire early by the server's clock.
+      const refused =
+        hasWorked && error instanceof ServerError && error.number === LOGIN_FAILED && tokenOf(authentication);
+      if (!refused) throw error;
+      const renewed = await authenticate(refused);
+      if (tokenOf(renewed) === refused) throw error;
+      return connectAs(renewed, signal);
+    });
+    hasWorked = true;
+    return session;
+  }
+
+  async function connectAs(authentication: ConnectionAuthentication, signal: AbortSignal): Promise<Session> {
     const open = (encrypt: boolean | "strict"): Promise<Session> =>
       logIn(
         new Connection({ server: address.host, authentication, options: { ...options, encrypt } }),
@@ -50,14 +67,20 @@ export async function tdsDriver(
   };
 }
 
+const tokenOf = ({ options }: ConnectionAuthentication): string | undefined =>
+  (options as { token?: string } | undefined)?.token;
+
 function authenticator(
   signIn: Exclude<SignIn, { kind: "integrated" }>,
   host: string,
   context: ConnectorContext,
-): () => Promise<ConnectionAuthentication> {
+): (refusedToken?: string) => Promise<ConnectionAuthentication> {
   if (signIn.kind === "entra") {
     const token = accessTokens(signIn, host, context);
-    return async () => ({ type: "azure-active-directory-access-token", options: { token: await token() } });
+    return async (refused) => ({
+      type: "azure-active-directory-access-token",
+      options: { token: await token(refused) },
+    });
   }
   const options = { userName: signIn.user, password: signIn.password };
   return async () =>
