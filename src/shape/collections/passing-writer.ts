@@ -62,6 +62,8 @@ class PassingWriter {
   readonly #start: Buffer;
   readonly #end: Buffer;
   readonly #adjustments: json.Adjustments;
+  /** How many of a document's members can have a fate or be adjusted. Those after the last need no look. */
+  readonly #mostAffected: number;
   /** Where the id of the document being written ends, once it is final. */
   #idEnd = NOT_FOUND;
 
@@ -70,7 +72,10 @@ class PassingWriter {
     this.#passing = passing;
     this.#adjustments = { omitNulls: job.omitNulls, onQuoted: passing.throughDoubles ? onQuoted : undefined };
     const idName = passing.rename.find(([, to]) => to === "id")?.[0] ?? "id";
-    this.#fates = new json.NameTable(fatesOf(job, passing, settings, idName));
+    const fates = fatesOf(job, passing, settings, idName);
+    this.#fates = new json.NameTable(fates);
+    const known = passing.include || job.omitNulls || passing.throughDoubles ? undefined : namesInSource(job);
+    this.#mostAffected = known ? new Set(fates.map(([name]) => name).filter((name) => known.has(name))).size : Infinity;
     this.#ownId = new PropertyFinder([idName]);
     this.#id = passing.id && templateOf(passing.id, escapeIdPart);
     this.#synthetic = passing.synthetic.map(([name, parts]) => [memberStart(name), templateOf(parts)]);
@@ -145,8 +150,10 @@ class PassingWriter {
       out.byte(COMMA);
       out.copy(bytes, run, until);
     };
-    while (cursor.next()) {
-      let fate = this.#fates.get(bytes, cursor) ?? (this.#passing.include === undefined ? "keep" : "drop");
+    for (let affected = 0; affected < this.#mostAffected && cursor.next();) {
+      let fate = this.#fates.get(bytes, cursor);
+      if (fate !== undefined) affected++;
+      fate ??= this.#passing.include === undefined ? "keep" : "drop";
       if (fate === "clash") throw new ValueError(`It has a property ${cursor.name()}, a name that the plan gives too.`);
       if (fate === "system")
         fate = this.#resourceId.find(bytes, start, end) ? "keep" : displace(cursor.name(), bytes, start, end);
@@ -172,6 +179,13 @@ class PassingWriter {
     }
     endRun(end - 1);
   }
+}
+
+/** Every name that a document can have at its top, each once, where the source has a schema. */
+function namesInSource({ selection, id }: Job): ReadonlySet<string> | undefined {
+  const [only, other] = selection.table.documents ?? [];
+  const fields = other === undefined && id.like === undefined ? only?.collection.fields : undefined;
+  return fields && new Set(fields.map(({ path }) => path[0]));
 }
 
 /** Only for a document without `_rid`. One that has it came out of Cosmos DB, with the service's own properties. */

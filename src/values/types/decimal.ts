@@ -74,3 +74,11 @@ export function unitsText(units: number | bigint, scale: number): string {
   const text = String(units < 0 ? -units : units).padStart(scale + 1, "0");
   return `${units < 0 ? "-" : ""}${text.slice(0, -scale)}.${text.slice(-scale)}`;
 }
+
+/** The same as bytes. */
+export function writeUnits(out: ByteWriter, units: number | bigint, scale: number): void {
+  const near = Number(units);
+  if (!Number.isSafeInteger(near) || !(scale >= 0 && scale <= MAX_PRECISION)) return out.ascii(unitsText(units, scale));
+  const first = int64Digits(Math.floor(near / 2 ** 32), near | 0);
+  out.length = putScaled(out.reserve(MAX_BYTES), out.length, near < 0, first, scale);
+}

@@ -130,7 +130,7 @@ export function uint24At(bytes: Buffer, at: number): number {
   return uint16At(bytes, at) | (bytes[at + 2] << 16);
 }
 
-function writeUtc(out: ByteWriter, day: number, second: number, fraction: number, zone: TimeZone | undefined): void {
+export function writeUtc(out: ByteWriter, day: number, second: number, fraction: number, zone?: TimeZone): void {
   const target = out.reserve(30);
   const at = out.length;
   target[at] = target[at + 29] = QUOTE;

@@ -1,11 +1,14 @@
 import { parseFloat16 } from "hyparquet/src/convert.js";
 import { UTF8_CODE_PAGE } from "../../../../model/batch.js";
 import { ValueError } from "../../../../model/errors.js";
+import { QUOTE } from "../../../../values/ascii.js";
 import { writeBinaryJson } from "../../../../values/types/binary.js";
 import type { ByteWriter } from "../../../../values/byte-writer.js";
 import { skipSpace } from "../../../../values/json-scan.js";
-import { unitsText } from "../../../../values/types/decimal.js";
-import { uuidText } from "../../../../values/types/guid.js";
+import { DAY_1970, DAY_SECONDS, LAST_DAY, TICKS_PER_SECOND } from "../../../../values/types/calendar.js";
+import { writeUnits } from "../../../../values/types/decimal.js";
+import { writeUuidJson } from "../../../../values/types/guid.js";
+import { writeUtc } from "../../../../values/types/temporal.js";
 import { checkUtf8, textJsonWriter } from "../../../../values/types/text.js";
 import { Compactor } from "../../json/compactor.js";
 import type { Meaning } from "../meaning.js";
@@ -35,8 +38,10 @@ export function valueWriter(meaning: Meaning, asNumber = false): ValueWriter {
       const { signed } = meaning;
       const long = asNumber ? String : integerJson;
       return (out, value) => {
-        if (typeof value === "bigint") out.ascii(long(signed ? value : BigInt.asUintN(64, value)));
-        else out.ascii(String(signed ? value : (value as number) >>> 0));
+        const near = Number(value);
+        if (Number.isSafeInteger(near) && (signed || near >= 0)) writeUnits(out, near, 0);
+        else if (typeof value === "bigint") out.ascii(long(signed ? value : BigInt.asUintN(64, value)));
+        else writeUnits(out, near >>> 0, 0);
       };
     }
     case "float": {
@@ -46,19 +51,21 @@ export function valueWriter(meaning: Meaning, asNumber = false): ValueWriter {
     }
     case "decimal":
       return (out, value) => {
-        const text = unitsText(unscaledOf(value), meaning.scale);
-        out.ascii(asNumber ? text : `"${text}"`);
+        const units = unscaledOf(value);
+        if (!asNumber) out.byte(QUOTE);
+        writeUnits(out, units, meaning.scale);
+        if (!asNumber) out.byte(QUOTE);
       };
     case "date":
       return (out, value) => out.ascii(`"${dateText(value as number)}"`);
     case "time":
       return (out, value) => out.ascii(timeJson(BigInt(value as number), meaning.digits));
     case "timestamp":
-      return (out, value) => out.ascii(timestampJson(BigInt(value as number), meaning.digits));
+      return timestampWriter(meaning.digits);
     case "int96":
       return (out, value) => out.ascii(timestampJson(int96Nanoseconds(asBuffer(value)), 9));
     case "uuid":
-      return (out, value) => out.ascii(`"${uuidText(asBuffer(value))}"`);
+      return (out, value) => writeUuidJson(out, value as Uint8Array);
     case "interval":
       return (out, value) => {
         const [months, days, milliseconds] = [0, 4, 8].map((at) => asBuffer(value).readUInt32LE(at));
@@ -77,7 +84,25 @@ export function valueWriter(meaning: Meaning, asNumber = false): ValueWriter {
 function unscaledOf(value: Stored): number | bigint {
   if (typeof value !== "object") return value as number | bigint;
   if (value.length > MOST_DECIMAL_BYTES) throw new ValueError(`a decimal has ${value.length} bytes`);
-  return signedOf(asBuffer(value));
+  let near = (value[0] << 24) >> 24;
+  for (let at = 1; at < value.length; at++) near = near * 256 + value[at];
+  // A product that was rounded is far past this.
+  return Math.abs(near) < Number.MAX_SAFE_INTEGER / 2 ? near : signedOf(asBuffer(value));
+}
+
+/** What `datetime2` could hold needs neither strings nor long arithmetic. */
+function timestampWriter(digits: number): ValueWriter {
+  const perSecond = 10 ** digits;
+  return (out, value) => {
+    const ticks = Number(value);
+    const rest = ((ticks % perSecond) + perSecond) % perSecond;
+    const seconds = (ticks - rest) / perSecond;
+    const days = Math.floor(seconds / DAY_SECONDS);
+    const day = days + DAY_1970;
+    if (digits > 7 || Math.abs(ticks) > Number.MAX_SAFE_INTEGER / 2 || day < 0 || day > LAST_DAY)
+      out.ascii(timestampJson(BigInt(value as number), digits));
+    else writeUtc(out, day, seconds - days * DAY_SECONDS, rest * (TICKS_PER_SECOND / perSecond));
+  };
 }
 
 /** Spark counts in microseconds, and lets far dates overflow on their way to a Julian day. */

@@ -57,9 +57,16 @@ export class ParquetEncoder implements Encoder {
   refusal({ bytes, offsets }: DocumentBatch, index: number): string | undefined {
     const names = this.#names;
     const end = offsets[index + 1] - 1;
-    const seen = new Set<number | string>();
+    // Names that come in the order in which they were first met are all different.
+    let inOrder = 0;
+    let seen: Set<number | string> | undefined;
     for (let at = firstInside(bytes, offsets[index], end); at >= 0; at = nextInside(bytes, names.valueEnd, end)) {
-      let found = names.read(bytes, at, end, seen.size);
+      let found = names.read(bytes, at, end, seen?.size ?? inOrder);
+      if (seen === undefined && found === inOrder) {
+        inOrder++;
+        continue;
+      }
+      seen ??= new Set(Array(inOrder).keys());
       if (typeof found === "string") {
         if (!isWellFormed(found)) return "a property's name holds half of a surrogate pair, which Parquet cannot";
         if (names.names.length < MOST_REMEMBERED_NAMES) found = names.add(found);

@@ -78,9 +78,9 @@ export async function* writeFile(
 
 function writeChunk(writer: ByteWriter, schema: readonly SchemaElement[], leaf: Leaf, entries: Entries): ColumnChunk {
   const { kind } = meaningOf(leaf.element);
-  const { name, type, repetition_type } = leaf.element;
-  // Told that a column is JSON, the library would serialise its values again.
-  const element = kind === "json" ? { name, type, repetition_type } : leaf.element;
+  const { name, type, type_length, repetition_type } = leaf.element;
+  // Told that a column is JSON or decimal, the library would convert what is bytes already.
+  const element = kind === "json" || entries.bounds ? { name, type, type_length, repetition_type } : leaf.element;
   const { chunk } = writeColumn({
     writer,
     column: {
@@ -98,11 +98,12 @@ function writeChunk(writer: ByteWriter, schema: readonly SchemaElement[], leaf: 
     } as Column,
     pageData: { ...entries, maxDefinitionLevel: leaf.level },
   });
+  if (chunk.meta_data?.statistics) Object.assign(chunk.meta_data.statistics, entries.bounds);
   detachBounds(chunk.meta_data?.statistics);
   return chunk;
 }
 
-/** They are views of whole batches, and are kept until the footer. */
+/** They are views of whole columns, and are kept until the footer. */
 function detachBounds(statistics: Statistics | undefined): void {
   for (const bound of ["min_value", "max_value"] as const) {
     const value = statistics?.[bound];

@@ -2,6 +2,7 @@ import { isNull } from "../../../../values/json-members.js";
 import { endOfValue } from "../../../../values/json-scan.js";
 import { meaningOf } from "../meaning.js";
 import { firstInside, MemberNames, nextInside } from "./members.js";
+import { PackedValues } from "./packed-values.js";
 import type { Stored } from "../read/page.js";
 import type { Layout, Leaf, List, Shape, Struct } from "../shape.js";
 import { type Storage, storageOf } from "./storage.js";
@@ -11,18 +12,30 @@ export interface Entries {
   values: (Stored | null)[];
   definitionLevels: number[];
   repetitionLevels: number[];
+  /** Set where the values are the bytes of decimals, whose order is not that of the bytes. */
+  bounds: PackedValues["bounds"];
+}
+
+interface Column extends Pick<Entries, "definitionLevels" | "repetitionLevels"> {
+  readonly packed: PackedValues;
+  count: number;
 }
 
 type Shred = (bytes: Buffer, start: number, end: number, repetition: number) => void;
 
-const noEntries = (): Entries => ({ values: [], definitionLevels: [], repetitionLevels: [] });
+const noEntries = ({ element }: Leaf): Column => ({
+  packed: new PackedValues(element),
+  count: 0,
+  definitionLevels: [],
+  repetitionLevels: [],
+});
 
 /** Deals documents out to columns. They must be those for which the layout was chosen. */
 export class Shredder {
   /** In all columns together, since the last `take`. */
   entries = 0;
   readonly #leaves: readonly Leaf[];
-  readonly #columns: Entries[];
+  readonly #columns: Column[];
   readonly #root: Shred;
 
   constructor({ root, leaves }: Layout) {
@@ -36,16 +49,19 @@ export class Shredder {
   }
 
   take(column: number): Entries {
-    const entries = this.#columns[column];
-    this.#columns[column] = noEntries();
-    this.entries -= entries.values.length;
-    return entries;
+    const { packed, count, definitionLevels, repetitionLevels } = this.#columns[column];
+    const leaf = this.#leaves[column];
+    this.#columns[column] = noEntries(leaf);
+    this.entries -= count;
+    const values = packed.all(count, (entry) => leaf.level === 0 || definitionLevels[entry] === leaf.level);
+    return { values, definitionLevels, repetitionLevels, bounds: packed.bounds };
   }
 
   #push(column: number, value: Stored | null, level: number, repetition: number): void {
     const entries = this.#columns[column];
     const leaf = this.#leaves[column];
-    entries.values.push(value);
+    if (value !== null) entries.packed.add(value);
+    entries.count++;
     if (leaf.level > 0) entries.definitionLevels.push(level);
     if (leaf.repetition > 0) entries.repetitionLevels.push(repetition);
     this.entries++;
@@ -64,8 +80,9 @@ export class Shredder {
   }
 
   #leaf({ element, first, level }: Leaf): Shred {
-    const { store } = storageOf(meaningOf(element), false) as Storage;
-    return (bytes, start, end, repetition) => this.#push(first, store(bytes, start, end), level, repetition);
+    const { store, usual } = storageOf(meaningOf(element), false) as Storage;
+    return (bytes, start, end, repetition) =>
+      this.#push(first, usual?.(bytes, start, end) ?? store(bytes, start, end), level, repetition);
   }
 
   #list(list: List): Shred {

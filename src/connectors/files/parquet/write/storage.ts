@@ -1,11 +1,12 @@
 import { QUOTE } from "../../../../values/ascii.js";
 import { hasEscape, textOfValue } from "../../../../values/json-members.js";
 import { DAY_1970, dayNumber, daysInMonth } from "../../../../values/types/calendar.js";
-import { survivesDouble } from "../../../../values/types/float.js";
+import { DOUBLE_DIGITS, survivesDouble } from "../../../../values/types/float.js";
 import { isWellFormed } from "../../../../values/types/text.js";
 import type { Meaning } from "../meaning.js";
 import type { Stored } from "../read/page.js";
 import { floatJson, fractionText } from "../spelling.js";
+import { dayAt, POWERS_OF_TEN, ShortNumber, ticksAt } from "./usual-forms.js";
 
 /** How a type of column takes JSON values, other than null. */
 export interface Storage {
@@ -16,6 +17,8 @@ export interface Storage {
   spell(json: string): string | undefined;
   /** Only of a value that `spell` takes. */
   store(bytes: Buffer, start: number, end: number): Stored;
+  /** A quicker way to both, with no string: what `store` gives for a value in its usual form, and else undefined. */
+  usual?(bytes: Buffer, start: number, end: number): Stored | undefined;
 }
 
 const NUMBER = /^(-?)(\d+)(?:\.(\d+))?(?:[eE]([+-]?\d{1,3}))?$/;
@@ -30,8 +33,10 @@ const NANOSECOND_DAYS = ['"1677-09-22', '"2262-04-11'];
 
 const unquoted = (json: string): string => (json.charCodeAt(0) === QUOTE ? json.slice(1, -1) : json);
 
-function ofText(spell: Storage["spell"], store: (json: string) => Stored): Storage {
-  return { spell, store: (bytes, start, end) => store(bytes.toString("latin1", start, end)) };
+const short = new ShortNumber();
+
+function ofText(spell: Storage["spell"], store: (json: string) => Stored, usual?: Storage["usual"]): Storage {
+  return { spell, usual, store: (bytes, start, end) => store(bytes.toString("latin1", start, end)) };
 }
 
 /** With `asNumber`, integers and decimals are JSON numbers of any length, and never strings. */
@@ -52,6 +57,10 @@ export function storageOf(meaning: Meaning, asNumber: boolean): Storage | undefi
       return ofText(
         (json) => (dayOf(DATE.exec(json)) === undefined ? undefined : json),
         (json) => dayOf(DATE.exec(json)) as number,
+        (bytes, start, end) => {
+          const day = end - start === 12 && bytes[start] === QUOTE ? dayAt(bytes, start + 1) : NaN;
+          return Number.isNaN(day) ? undefined : day;
+        },
       );
     case "time":
     case "timestamp":
@@ -86,7 +95,7 @@ function spellText(json: string): string | undefined {
 function storeText(bytes: Buffer, start: number, end: number): Stored {
   return hasEscape(bytes, start, end)
     ? Buffer.from(textOfValue(bytes, start, end))
-    : bytes.subarray(start + 1, end - 1);
+    : new Uint8Array(bytes.buffer, bytes.byteOffset + start + 1, end - start - 2);
 }
 
 function integerStorage(bits: number, signed: boolean, asNumber: boolean): Storage {
@@ -102,18 +111,26 @@ function integerStorage(bits: number, signed: boolean, asNumber: boolean): Stora
       return asNumber ? text : `"${text}"`;
     },
     bits === 64 ? (json) => BigInt(unquoted(json)) : (json) => Number(unquoted(json)),
+    (bytes, start, end) => {
+      if (!short.read(bytes, start, end, !asNumber) || short.fraction > 0) return undefined;
+      if (short.units < least || short.units > most) return undefined;
+      return bits === 64 ? BigInt(short.units) : short.units;
+    },
   );
 }
 
 function floatStorage(bits: number): Storage {
   const valueOf = (json: string): number =>
     bits === 32 ? Math.fround(Number(unquoted(json))) : Number(unquoted(json));
-  return ofText((json) => {
+  const usual: Storage["usual"] = (bytes, start, end) =>
+    bits === 64 && short.read(bytes, start, end) ? short.units / POWERS_OF_TEN[short.fraction] : undefined;
+  const spell: Storage["spell"] = (json) => {
     if (NOT_FINITE.test(json)) return json;
     if (!NUMBER.test(json)) return undefined;
     const spelt = floatJson(valueOf(json), bits);
     return spelt === json || (Number(spelt) === Number(json) && survivesDouble(json)) ? spelt : undefined;
-  }, valueOf);
+  };
+  return ofText(spell, valueOf, usual);
 }
 
 /** A number's sign, and its digits before and after the point without needless zeros. */
@@ -143,6 +160,11 @@ function decimalStorage(precision: number, scale: number, asNumber: boolean): St
       return text === undefined || asNumber ? text : `"${text}"`;
     },
     (json) => BigInt((atScale(unquoted(json)) as string).replace(".", "")),
+    (bytes, start, end) => {
+      if (!short.read(bytes, start, end, !asNumber) || short.fraction > scale) return undefined;
+      if (short.whole > precision - scale || short.whole + scale > DOUBLE_DIGITS) return undefined;
+      return BigInt(short.units * POWERS_OF_TEN[scale - short.fraction]);
+    },
   );
 }
 
@@ -173,5 +195,6 @@ function clockStorage(dated: boolean, digits: number): Storage {
       const seconds = (hours * 60 + Number(match[hourAt + 1])) * 60 + Number(match[hourAt + 2]);
       return BigInt(seconds) * perSecond + BigInt((match[hourAt + 3] ?? "").padEnd(digits, "0").slice(0, digits));
     },
+    dated ? (bytes, start, end) => ticksAt(bytes, start, end, digits) : undefined,
   );
 }

@@ -3,7 +3,7 @@ import type { DocumentBatch } from "../../../../model/batch.js";
 import type { KnownField } from "../../../../model/document-source.js";
 import { RowferryError } from "../../../../model/errors.js";
 import type { SqlType } from "../../../../model/schema.js";
-import { OPEN_BRACE, OPEN_BRACKET, QUOTE } from "../../../../values/ascii.js";
+import { OPEN_BRACE, OPEN_BRACKET, QUOTE, ZERO } from "../../../../values/ascii.js";
 import { hasEscape, isNull, isNumber, textOfValue } from "../../../../values/json-members.js";
 import { endOfValue } from "../../../../values/json-scan.js";
 import { isWellFormed } from "../../../../values/types/text.js";
@@ -21,6 +21,7 @@ import {
 import { meaningOf } from "../meaning.js";
 import { firstInside, MemberNames, nextInside } from "./members.js";
 import { decimalParts, type Storage, storageOf } from "./storage.js";
+import { ShortNumber } from "./usual-forms.js";
 
 const [TEXTS, NUMBERS, BOOLEANS, OBJECTS, ARRAYS, IRREGULAR] = [1, 2, 4, 8, 16, 32];
 /** Past these, a nested value is kept as JSON: its names are likely data, and readers fail on vast or deep schemas. */
@@ -134,14 +135,14 @@ export class Survey {
     if (isNull(bytes, start)) return;
     place.count++;
     if (place.typed.length > 0 && place.typed[0].type !== JSON_TEXT) {
-      place.typed = holding(place.typed, bytes.toString("latin1", start, end));
+      place.typed = holding(place.typed, bytes, start, end);
     }
     const kind = kindAt(bytes, start);
     if ((place.kinds |= kind) !== kind || place.typed[0]?.type === JSON_TEXT) return;
     if (kind === TEXTS) {
       if (hasEscape(bytes, start, end) && !isWellFormed(textOfValue(bytes, start, end))) place.kinds |= IRREGULAR;
     } else if (kind === NUMBERS) {
-      seeNumber(place, bytes.toString("latin1", start, end));
+      seeNumber(place, bytes, start, end);
     } else if (kind !== BOOLEANS && depth >= MOST_DEPTH) {
       place.kinds |= IRREGULAR;
     } else if (kind === OBJECTS) {
@@ -194,20 +195,30 @@ function kindAt(bytes: Buffer, start: number): number {
   return isNumber(bytes, start) ? NUMBERS : BOOLEANS;
 }
 
-function holding(candidates: readonly Candidate[], json: string): readonly Candidate[] {
+function holding(candidates: readonly Candidate[], bytes: Buffer, start: number, end: number): readonly Candidate[] {
+  let json: string | undefined;
+  let left = candidates;
   for (const failed of candidates) {
-    if (failed.storage.spell(json) === undefined)
-      return holding(
-        candidates.filter((each) => each !== failed),
-        json,
-      );
+    if (failed.storage.usual?.(bytes, start, end) !== undefined) continue;
+    json ??= bytes.toString("latin1", start, end);
+    if (failed.storage.spell(json) === undefined) left = left.filter((each) => each !== failed);
   }
-  return candidates;
+  return left;
 }
 
-function seeNumber(place: Place, json: string): void {
-  if (/^[1-9]\d{0,14}$/.test(json)) return void (place.wholeDigits = Math.max(place.wholeDigits, json.length));
-  place.numeric = holding(place.numeric, json);
+const short = new ShortNumber();
+
+function seeNumber(place: Place, bytes: Buffer, start: number, end: number): void {
+  const isShort = short.read(bytes, start, end);
+  if (!isShort || short.fraction > 0) place.numeric = holding(place.numeric, bytes, start, end);
+  if (isShort) {
+    let { fraction } = short;
+    while (fraction > 0 && bytes[end - 1 - short.fraction + fraction] === ZERO) fraction--;
+    place.wholeDigits = Math.max(place.wholeDigits, short.whole);
+    place.fractionDigits = Math.max(place.fractionDigits, fraction);
+    return;
+  }
+  const json = bytes.toString("latin1", start, end);
   const [sign, whole, fraction = ""] = decimalParts(json) ?? [];
   const holdable = whole !== undefined && !(sign === "-" && whole + fraction === "");
   place.wholeDigits = Math.max(place.wholeDigits, holdable ? whole.length : Infinity);
