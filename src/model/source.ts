@@ -43,6 +43,8 @@ export interface Joins {
 export interface Source extends Connector {
   /** How many reads are worth running at once. */
   readonly concurrency: number;
+  /** `catalog` only waits for a server, and ends when the run is stopped, so the target can be opened meanwhile. */
+  readonly waitsForCatalog?: boolean;
   catalog(): Promise<Catalog>;
   /** What would make a copy of these selections wrong or fail: masking, missing rights, a bad filter. */
   check(selections: readonly Selection[]): Promise<Finding[]>;

@@ -111,6 +111,8 @@ export interface Nesting {
 
 /** What a target does whether it takes documents or rows. An absent destination reads as empty. */
 export interface TargetBase extends Connector {
+  /** How many destinations may be counted or finished at once, where that is only to wait for a server. */
+  readonly destinationsAtOnce?: number;
   /** Changes nothing. With `replace`, it judges the destinations as they would be made anew. */
   inspect(destinations: readonly Destination[], options: { readonly replace: boolean }): Promise<Inspection>;
   /** Creates what is absent. With `replace`, it first removes these destinations' documents. Harmless to repeat. */

@@ -15,6 +15,15 @@ export class TaskGroup {
     this.#running.add(watched);
   }
 
+  /** Begins each item only when its turn comes, so that thousands of them cost no memory while they wait. */
+  addEach<Item>(items: readonly Item[], atOnce: number, work: (item: Item) => Promise<unknown>): void {
+    let next = 0;
+    const takeTurns = async (): Promise<void> => {
+      while (next < items.length && !this.#signal.aborted) await work(items[next++]);
+    };
+    for (let count = Math.min(atOnce, items.length); count > 0; count--) this.add(takeTurns());
+  }
+
   async settled(): Promise<void> {
     while (this.#running.size > 0) await Promise.all(this.#running);
     this.#signal.throwIfAborted();

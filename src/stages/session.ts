@@ -159,6 +159,13 @@ async function openEnds(
 ): Promise<Binding & Pick<Session, "source" | "settings" | "schemaMark">> {
   const keep = <C extends Connector>(connector: C): C => (opened.push(connector), connector);
   const source = keep(asSource(await openSource(plan.source, context)));
+  const describe = async (): Promise<{ schemaMark?: string; catalog: Catalog }> => ({
+    schemaMark: options.watchSchema ? await source.changes?.schemaMark() : undefined,
+    catalog: options.catalog ?? (await source.catalog()),
+  });
+  const described = source.waitsForCatalog ? describe() : undefined;
+  // A fault of the target is reported first.
+  described?.catch(() => undefined);
   const connector = keep(await openTarget(plan.target, context));
   context.emit({ type: "detail", message: `Opened ${source.identity} and ${connector.identity}` });
   if (source.identity === connector.identity && isAbsolute(source.identity))
@@ -166,8 +173,7 @@ async function openEnds(
       hint: "The source is only read. Write to another name.",
     });
   refuseForeignSettings(plan, "takes" in connector ? connector.takes : "documents", connector.identity);
-  const schemaMark = options.watchSchema ? await source.changes?.schemaMark() : undefined;
-  const catalog = options.catalog ?? (await source.catalog());
+  const { schemaMark, catalog } = await (described ?? describe());
   const settings = {
     maxDocumentBytes:
       plan.target.maxDocumentBytes ??

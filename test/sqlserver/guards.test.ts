@@ -101,7 +101,7 @@ test("Azure SQL is checked although it calls itself version 12", async () => {
 
 test("a guard whose query is refused does not pass", async () => {
   const { check, server } = await checker({ sql: MASKED });
-  server.injectFault({ when: "sys.masked_columns", error: 229 });
+  server.injectFault({ when: "sys.masked_columns", error: 229, times: Infinity });
   expect(await check("Plain")).toMatchObject([blocked("masked-columns", "source.accept", "cannot see")]);
 });
 

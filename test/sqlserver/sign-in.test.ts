@@ -125,7 +125,7 @@ test.each([
     { maxConnections: 2 },
     { credential: { getToken } },
   );
-  await source.catalog();
+  await Promise.all([source.catalog(), source.changes!.schemaMark()]);
   expect(server.logins).toMatchObject([{ token: "token" }, { token: "token" }]);
   expect(getToken.mock.calls).toEqual(Array(requests).fill(["https://database.windows.net/.default"]));
 });

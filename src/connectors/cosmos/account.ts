@@ -64,7 +64,10 @@ export class Account {
 
   /** With its partitions and their budgets. Undefined where it is absent. */
   async openContainer(name: string): Promise<{ stored: StoredContainer; container: Container } | undefined> {
-    const stored = nameFault(name) ? undefined : await this.readContainer(name);
+    if (nameFault(name)) return undefined;
+    // For the budgets, which meet any failure of it.
+    this.survey().catch(() => undefined);
+    const stored = await this.readContainer(name);
     if (stored === undefined) return undefined;
     const container = new Container(this.gateway, this.database.id, stored, await this.#budgets(stored));
     await container.loadRanges();
@@ -106,9 +109,12 @@ export class Account {
   }
 
   async #readSurvey(): Promise<Survey> {
-    const [read, offers] = await Promise.all([unless([404], this.database.read()), this.#readOffers()]);
+    const [read, listed, offers] = await Promise.all([
+      unless([404], this.database.read()),
+      unless([404], this.database.containers.readAll().fetchAll()),
+      this.#readOffers(),
+    ]);
     const database = read?.resource;
-    const listed = database && (await unless([404], this.database.containers.readAll().fetchAll()));
     return {
       database,
       containers: new Map(listed?.resources.map((container) => [container.id, container])),

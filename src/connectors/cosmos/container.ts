@@ -28,6 +28,8 @@ interface StoredRange {
   readonly parents?: readonly string[];
 }
 
+const RANGES_FRESH_MS = 2_000;
+
 export const ALL_KEYS: Span = { min: "", max: "FF" };
 
 /** Gives the rate controller for a span that is one of `count`. */
@@ -50,6 +52,7 @@ export class Container {
   readonly #path: string;
   readonly resourceId: string;
   readonly #budgets: Budgets;
+  #loadedAt = -Infinity;
   #loading: Promise<void> | undefined;
   #confirming: Promise<void> | undefined;
 
@@ -105,6 +108,11 @@ export class Container {
     return (this.#loading ??= this.#loadRanges().finally(() => (this.#loading = undefined)));
   }
 
+  /** For a reader that would find out about a split by itself. */
+  async refreshRanges(): Promise<void> {
+    if (performance.now() - this.#loadedAt > RANGES_FRESH_MS) await this.loadRanges();
+  }
+
   /** After a 410: the container may be another, or its partitions may be. */
   async reload(): Promise<void> {
     await this.confirm();
@@ -143,6 +151,7 @@ export class Container {
               controller: this.#budgets(range, live.length),
             },
         );
+        this.#loadedAt = performance.now();
         return this.onRangesLoaded?.();
       }
       // In the middle of a split the list can name one child and not yet the other.

@@ -13,7 +13,7 @@ import { Watchdog } from "./watchdog.js";
 
 const RESIZE_CHECK_MS = 10;
 /** The locks of a thousand tables would not fit in one transaction, and one for each costs round trips. */
-const TABLES_A_TRANSACTION = 25;
+export const TABLES_A_TRANSACTION = 25;
 
 const socketOf = (client: pg.ClientBase): Socket => (client as pg.Client).connection.stream as Socket;
 
@@ -131,6 +131,21 @@ export class Database {
   async atOnce<Row extends object>(sql: string): Promise<Row[]> {
     const transaction = await this.begin();
     return transaction.commit<Row>(sql).finally(() => transaction.discard());
+  }
+
+  /** As `ask`, with the rows of each statement. */
+  askAll<Results extends object[][]>(statements: { [At in keyof Results]: string }): Promise<Results> {
+    return withRetries(this.#context, "", async () => {
+      const transaction = await this.begin();
+      return transaction.commitAll<Results>(statements).finally(() => transaction.discard());
+    });
+  }
+
+  /** Signs in beside the work at hand, until this many connections are open. Whoever needs one will meet any failure. */
+  openAhead(connections: number): void {
+    const pool = this.#pool;
+    while (pool.idleCount === 0 && !pool.ending && pool.totalCount < Math.min(connections, pool.options.max))
+      pool.connect((_error, client) => client?.release());
   }
 
   /** Resolves once at most this many connections are open. A transaction keeps its own until it ends. */

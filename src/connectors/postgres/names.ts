@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { quoteText } from "../../expressions/postgres/terms.js";
 import type { Plan } from "../../model/plan.js";
 import { propertyName } from "../../shape/names.js";
 
@@ -69,3 +70,7 @@ export function namespaces(taken: readonly Relation[] = []): (schema: string) =>
     return namespace;
   };
 }
+
+/** As SQL, since a statement with parameters cannot share a round trip. */
+export const arrayOf = (texts: readonly string[], type: "text" | "regclass"): string =>
+  `ARRAY[${texts.map(quoteText).join(", ")}]::${type}[]`;

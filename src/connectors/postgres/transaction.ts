@@ -101,9 +101,14 @@ export class Transaction {
 
   /** Runs `last` in the same round trip, and returns its rows. */
   async commit<Row extends object>(last = ""): Promise<Row[]> {
-    const results = await this.#run(`${last}\n;COMMIT`);
+    return (await this.commitAll<Row[][]>([last]))[0];
+  }
+
+  /** As `commit`, with the rows of each statement. */
+  async commitAll<Results extends object[][]>(statements: { [At in keyof Results]: string }): Promise<Results> {
+    const results = await this.#run(`${statements.join(";\n")}\n;COMMIT`);
     this.#release(this.#isSurplus());
-    return (results.at(-2)?.rows ?? []) as Row[];
+    return statements.map((_, at) => (results.at(at - statements.length - 1)?.rows ?? []) as object[]) as Results;
   }
 
   /** Closes the connection unless it has committed, which rolls back and stops whatever it is doing. */

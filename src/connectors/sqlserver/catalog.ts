@@ -86,9 +86,10 @@ function sequenceOf(record: sys.SequenceRecord): Sequence {
 
 export async function readCatalog(server: Server): Promise<Catalog> {
   const { database, productVersion, version, collation } = server.facts;
-  const needed = <Row>(text: string): Promise<Row[]> => server.records<Row>({ text }, { subject: "the catalog" });
+  const needed = <Row>(text: string): Promise<Row[]> =>
+    server.records<Row>({ text }, { subject: "the catalog", together: true });
   const optional = <Row>(text: string, subject: string): Promise<Row[] | undefined> =>
-    server.recordsIfAllowed<Row>({ text }, { subject });
+    server.recordsIfAllowed<Row>({ text }, { subject, together: true });
   const [allObjects, columns, indexes, foreignKeys, checks, rows, pages, properties, sequences] = await Promise.all([
     needed<sys.ObjectRecord>(sys.OBJECTS),
     needed<sys.ColumnRecord>(sys.columnsQuery(version)).then(byObject),

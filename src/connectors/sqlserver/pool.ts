@@ -42,6 +42,18 @@ export class Pool {
     }
   }
 
+  /** Signs in beside the work at hand, until this many sessions are open. Whoever needs one will meet any failure. */
+  openAhead(sessions: number): void {
+    const unopened = (): number => this.#free - this.#idle.length;
+    while (unopened() > Math.max(0, this.#size - sessions) && !this.#signal.aborted) {
+      this.#free--;
+      this.#connect().then(
+        (session) => (this.#signal.aborted ? session.close() : this.give(session)),
+        () => this.#passOn(),
+      );
+    }
+  }
+
   give(session: Session): void {
     this.#lent.delete(session);
     if (session.usable) this.#idle.push(session);

@@ -3,10 +3,15 @@ import { cellJson } from "../../values/json.js";
 import type { ResultBatch } from "./session.js";
 
 export async function recordsOf<Row>(batches: AsyncIterable<ResultBatch>): Promise<Row[]> {
-  const records: Row[] = [];
+  return (await recordsOfEach<Row>(batches, 1))[0];
+}
+
+export async function recordsOfEach<Row>(batches: AsyncIterable<ResultBatch>, results: number): Promise<Row[][]> {
+  const records = Array.from({ length: results }, (): Row[] => []);
   for await (const batch of batches) {
+    const own = records[batch.result ?? 0];
     for (let row = 0; row < batch.count; row++) {
-      records.push(Object.fromEntries(batch.names.map((name, at) => [name, cellValue(batch, row, at)])) as Row);
+      own.push(Object.fromEntries(batch.names.map((name, at) => [name, cellValue(batch, row, at)])) as Row);
     }
   }
   return records;

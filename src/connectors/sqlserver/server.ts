@@ -4,10 +4,11 @@ import { RowferryError } from "../../model/errors.js";
 import type { Emit } from "../../model/events.js";
 import type { Column } from "../../model/schema.js";
 import { type Pacing, RECONNECTING, type RetryContext, withRetries } from "../../runtime/retry.js";
+import { gathered } from "../gathered.js";
 import type { ServerAddress } from "./connection-string.js";
 import { connectFailure, isRefusal, serverErrorNumber, statementFailure } from "./failures.js";
 import { Pool } from "./pool.js";
-import { recordsOf } from "./records.js";
+import { recordsOf, recordsOfEach } from "./records.js";
 import type { Driver, ResultBatch, Session, Statement } from "./session.js";
 import { quoteName } from "./sql.js";
 
@@ -18,6 +19,8 @@ export interface RunOptions {
   readonly userText?: boolean;
   /** Use snapshot isolation, where the database allows it. */
   readonly snapshot?: boolean;
+  /** For `records`: it is one quick SELECT without parameters, and shares a round trip with others that are asked now. */
+  readonly together?: boolean;
 }
 
 export interface ServerOptions {
@@ -61,6 +64,7 @@ export class Server {
   readonly #signal: AbortSignal;
   readonly #pool: Pool;
   readonly #underSnapshot = new WeakSet<Session>();
+  readonly #withOthers = gathered((texts: readonly string[]) => this.#askTogether(texts));
   #signedIn = false;
   #facts: ServerFacts | undefined;
 
@@ -114,6 +118,10 @@ export class Server {
     return this.#pool.resize(connections);
   }
 
+  openAhead(connections: number): void {
+    this.#pool.openAhead(connections);
+  }
+
   /** A select list of these columns of `alias`. Give their types as the statement's `types`. */
   selectList(alias: string, columns: readonly Column[]): string {
     return columns.map(({ name, type }) => this.driver.exactly(`${alias}.${quoteName(name)}`, type)).join(", ");
@@ -138,7 +146,9 @@ export class Server {
 
   /** A small result as objects, whose values have their JSON forms. Transient failures are retried. */
   async records<Row>(statement: Statement, options: RunOptions): Promise<Row[]> {
-    return this.retried(() => recordsOf<Row>(this.rows(statement, options)));
+    const shared =
+      options.together && this.driver.givesSeveralResults ? await this.#withOthers(statement.text) : undefined;
+    return (shared as Row[] | undefined) ?? this.retried(() => recordsOf<Row>(this.rows(statement, options)));
   }
 
   /** `attempt` must be safe to repeat. */
@@ -174,6 +184,18 @@ export class Server {
 
   close(): void {
     this.#closing.abort();
+  }
+
+  /** No answers after a failure: each is then asked alone, which shows whose it was. */
+  async #askTogether(texts: readonly string[]): Promise<unknown[][]> {
+    if (texts.length === 1) return [];
+    try {
+      return await recordsOfEach(this.#run({ text: texts.join(";\n"), several: true }, false, false), texts.length);
+    } catch (error) {
+      // A refused login must not be tried again for each of them.
+      if (error instanceof RowferryError && !error.transient) throw error;
+      return [];
+    }
   }
 
   async *#run(statement: Statement, snapshot: boolean, userText: boolean): AsyncGenerator<ResultBatch> {

@@ -1,7 +1,7 @@
 import type { RowBatch } from "../../model/batch.js";
 import type { SqlType } from "../../model/schema.js";
 
-/** T-SQL that gives at most one result set. */
+/** T-SQL that gives at most one result set, unless it says `several`. */
 export interface Statement {
   readonly text: string;
   /** The values of `@p0`, `@p1`... They travel as nvarchar, because drivers round every other type. */
@@ -10,12 +10,16 @@ export interface Statement {
   readonly types?: readonly SqlType[];
   /** It goes through a whole table before it says anything, so the server may be silent for long. */
   readonly scans?: boolean;
+  /** It is several SELECTs. Only for a driver that `givesSeveralResults`. */
+  readonly several?: boolean;
   /** After the INSERT BULK in `text` has run: its rows, which are sent in its place. Only over TDS. */
   readonly bulk?: readonly Buffer[];
 }
 
 export interface ResultBatch extends RowBatch {
   readonly names: readonly string[];
+  /** Which of several results it belongs to, counted from 0. */
+  readonly result?: number;
   /** Over TDS: those of the text columns, as the server spells them. */
   readonly collations?: readonly (Buffer | undefined)[];
 }
@@ -30,6 +34,7 @@ export interface Session {
 }
 
 export interface Driver {
+  readonly givesSeveralResults?: boolean;
   connect(signal: AbortSignal): Promise<Session>;
   /** What to select so that a value of this type arrives exactly. */
   exactly(expression: string, type: SqlType): string;

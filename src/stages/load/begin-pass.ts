@@ -1,5 +1,4 @@
 import { rm } from "node:fs/promises";
-import pLimit from "p-limit";
 import type { Slice } from "../../model/connector.js";
 import type { Emit, Finding } from "../../model/events.js";
 import type { Inspection } from "../../model/target.js";
@@ -41,8 +40,7 @@ export async function beginPass(
 
   const name = namePass();
   try {
-    const positions = await positionsBeforeLoad(session);
-    const activity = await source.activity?.(tablesOf(jobs));
+    const [positions, activity] = await Promise.all([positionsBeforeLoad(session), source.activity?.(tablesOf(jobs))]);
     const findings: Finding[] = [];
     const emit: Emit = (event) => {
       if (event.type === "finding") findings.push(event.finding);
@@ -96,23 +94,28 @@ async function splitAll(
   staging: SharedStaging,
   progress: readonly LiveProgress[],
 ): Promise<Slice[][]> {
-  // Each scan has its own buckets in memory.
-  const scans = pLimit(1);
-  const lookUps = pLimit(session.source.concurrency);
   const slices: Slice[][] = [];
-  const group = new TaskGroup(session);
-  for (const [index, feed] of feeds.entries()) {
+  async function split([index, feed]: [number, Feed]): Promise<void> {
     const table = progress[index];
-    const split = async (): Promise<void> => {
-      session.signal.throwIfAborted();
-      if (feed.scans) table.state = "scanning";
-      const onScanned = (rows: number): void => void (table.rows = rows);
-      const attempt = async (): Promise<Slice[]> => (await staging.split(index, onScanned)) ?? feed.split(onScanned);
-      slices[index] = await withRetries(session, table.source, attempt);
-      Object.assign(table, { state: "waiting", rows: 0, estimatedRows: feed.scans ? table.rows : table.estimatedRows });
-    };
-    group.add((feed.scans ? scans : lookUps)(split));
+    if (feed.scans) table.state = "scanning";
+    const onScanned = (rows: number): void => void (table.rows = rows);
+    const attempt = async (): Promise<Slice[]> => (await staging.split(index, onScanned)) ?? feed.split(onScanned);
+    slices[index] = await withRetries(session, table.source, attempt);
+    Object.assign(table, { state: "waiting", rows: 0, estimatedRows: feed.scans ? table.rows : table.estimatedRows });
   }
+  const group = new TaskGroup(session);
+  const all = [...feeds.entries()];
+  // Each scan has its own buckets in memory.
+  group.addEach(
+    all.filter(([, { scans }]) => scans),
+    1,
+    split,
+  );
+  group.addEach(
+    all.filter(([, { scans }]) => !scans),
+    session.source.concurrency,
+    split,
+  );
   await group.settled();
   return slices;
 }

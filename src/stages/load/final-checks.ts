@@ -12,7 +12,8 @@ import type { Session } from "../session.js";
 export async function checkCounts({ jobs, target, plan }: Session, pass: Pass): Promise<CountMismatch[]> {
   if (plan.target.deleteListed || plan.target.search?.action === "delete") return [];
   const { write } = pass.header;
-  const mismatches = await pLimit(4).map(containersOf(jobs), async ({ destination, jobs: members, idPrefixes }) => {
+  const limit = pLimit(target.destinationsAtOnce ?? 4);
+  const mismatches = await limit.map(containersOf(jobs), async ({ destination, jobs: members, idPrefixes }) => {
     const { written, skipped, rejected } = members.reduce(
       (total, job) => addTally(total, pass.tallyOf(job)),
       emptyTally(),

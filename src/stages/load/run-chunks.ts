@@ -2,7 +2,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import { withRetries } from "../../runtime/retry.js";
 import { TaskGroup } from "../../runtime/task-group.js";
 import { isSettled } from "../documents/settled-slice.js";
-import { type Container, containersOf } from "../containers.js";
+import { type Container, containersOf, destinationsOf } from "../containers.js";
 import { bytesLeftOf, startCrew } from "../crew/start-crew.js";
 import type { Crew } from "../crew/task.js";
 import { needsWholeScan } from "../documents/shape-slice.js";
@@ -12,6 +12,8 @@ import type { ChunkReport, ChunkTask } from "./chunk.js";
 
 /** Each container has its own throughput, so many are fed at once. */
 const TABLES_AT_ONCE = 32;
+/** Those that are read, and those that wait for their parents or for the target. */
+const TABLES_UNDER_WAY = 4 * TABLES_AT_ONCE;
 /** To finish a small table is mostly to wait, for a disk or a round trip. */
 const FINISHING_AT_ONCE = 8;
 /** Chunks that have been read and wait for the target hold memory, so only this many are open for each lane. */
@@ -43,7 +45,7 @@ export async function runChunks(load: Load): Promise<void> {
 async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openChunks: LimitFunction): Promise<void> {
   const { session, journal } = load;
   const tables = pLimit(TABLES_AT_ONCE);
-  const deliveries = pLimit(FINISHING_AT_ONCE);
+  const deliveries = pLimit(session.target.destinationsAtOnce ?? FINISHING_AT_ONCE);
 
   /** Resolves when the chunk has been read. The wait for the target goes on in `group`. */
   function startChunk(job: number, slice: number, group: TaskGroup, onDone: OnDone): Promise<void> {
@@ -88,7 +90,7 @@ async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openCh
       const { passId, jobs: saved } = journal.pass.header;
       const chunks = jobs.flatMap((job) => saved[job].slices.map((_, slice) => [job, slice] as const));
       const onDone = gatherer(load, destination, chunks, group);
-      for (const job of jobs) group.add(runJob(job, onDone));
+      group.addEach(jobs, TABLES_UNDER_WAY, (job) => runJob(job, onDone));
       await group.settled();
       const skipped = await deliveries(() => {
         session.signal.throwIfAborted();
@@ -111,6 +113,8 @@ async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openCh
   }
 
   const all = new TaskGroup(session);
-  for (const name of containers.keys()) all.add(delivery(name));
+  // The largest first: the run cannot end before it does, and the round trips of the small ones pass meanwhile.
+  const bySize = destinationsOf(session.jobs).sort((a, b) => b.estimatedBytes - a.estimatedBytes);
+  all.addEach(bySize, TABLES_UNDER_WAY, ({ name }) => delivery(name));
   await all.settled();
 }

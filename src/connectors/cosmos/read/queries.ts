@@ -108,10 +108,12 @@ export class Queries {
 
   async holdsAny(): Promise<boolean> {
     const query = { query: "SELECT c.id FROM c", firstPage: 1 };
-    for await (const page of this.run(ALL_KEYS, query)) {
-      if (page.count > 0) return true;
-    }
-    return false;
+    let found = false;
+    const look = async (range: Span): Promise<void> => {
+      for await (const page of found ? [] : this.run(range, query)) if ((found ||= page.count > 0)) return;
+    };
+    await pLimit(PARTITIONS_AT_ONCE).map(this.#container.ranges, look);
+    return found;
   }
 
   async *lookup(ids: readonly string[], keysOnly: boolean): AsyncGenerator<Page> {

@@ -46,6 +46,7 @@ async function* withDocuments(pages: AsyncIterable<Page> | undefined): AsyncGene
 export class CosmosTarget implements Target {
   readonly identity: string;
   readonly durableWrites = true;
+  readonly destinationsAtOnce = 32;
   readonly holdsDoubles = true;
   readonly setsSystemProperties = true;
   readonly dialect = DIALECT;
@@ -87,7 +88,7 @@ export class CosmosTarget implements Target {
     const creates = layout.placements.some(({ action }) => action === "create");
     const resources = creates ? await this.#account.countResources() : 0;
     const existing = layout.placements.flatMap((placement) => placement.existing?.id ?? []);
-    const held = await pLimit(METADATA_REQUESTS_AT_ONCE).map(existing, (name) => this.#holdsDocuments(name));
+    const held = await pLimit(this.destinationsAtOnce).map(existing, (name) => this.#holdsDocuments(name));
     return {
       occupied: new Set(existing.filter((_, index) => held[index])),
       findings: this.#findings(layout, resources),
@@ -162,7 +163,7 @@ export class CosmosTarget implements Target {
 
   async split({ name }: Destination): Promise<Slice[]> {
     const documents = await this.#open(name);
-    await documents?.container.loadRanges();
+    await documents?.container.refreshRanges();
     const spans: readonly Span[] = documents?.container.ranges ?? [ALL_KEYS];
     return spans.map(({ min, max }) => ({ bounds: { min, max } }));
   }
@@ -186,7 +187,7 @@ export class CosmosTarget implements Target {
 
   async changeMark({ name }: Destination): Promise<string | undefined> {
     const documents = await this.#open(name);
-    await documents?.container.loadRanges();
+    await documents?.container.refreshRanges();
     const tokens = await documents?.queries.sessionTokens();
     return tokens?.every(Boolean) ? [documents?.container.resourceId, ...tokens].join(" ") : undefined;
   }

@@ -1,5 +1,5 @@
+import type { Database } from "../database.js";
 import { BOOKKEEPING_SCHEMA, type Relation } from "../names.js";
-import type { Transaction } from "../transaction.js";
 
 export interface ExistingColumn {
   readonly name: string;
@@ -117,8 +117,8 @@ const FOREIGN_KEYS = `
 
 const MADE = `SELECT relation::oid AS oid, source, definition, finalised FROM ${BOOKKEEPING_SCHEMA}.tables`;
 
-export async function readExisting(transaction: Transaction): Promise<Existing> {
-  const [, [server], schemas, relations, tables, foreignKeys] = await transaction.queryAll<
+export async function readExisting(database: Database): Promise<Existing> {
+  const [, [server], schemas, relations, tables, foreignKeys] = await database.askAll<
     [
       [],
       [Omit<Existing, "schemas" | "relations" | "tables" | "foreignKeys">],
@@ -129,14 +129,14 @@ export async function readExisting(transaction: Transaction): Promise<Existing> 
     ]
   >([FULL_NAMES, SERVER, SCHEMAS, RELATIONS, TABLES, FOREIGN_KEYS]);
   const made = server.hasBookkeeping
-    ? await transaction.query<NonNullable<ExistingTable["made"]> & { oid: number }>(MADE)
+    ? await database.ask<NonNullable<ExistingTable["made"]> & { oid: number }>(MADE)
     : [];
   const madeByOid = new Map(made.map((each) => [each.oid, each]));
   return {
     ...server,
     schemas,
     relations,
-    tables: tables.map((table) => ({ ...table, made: madeByOid.get(table.oid) })),
+    tables: tables.map((table) => ({ made: madeByOid.get(table.oid), ...table })),
     foreignKeys,
   };
 }

@@ -6,23 +6,24 @@ import { listNames } from "../../../model/nearest.js";
 import type { Finalised } from "../../../model/table-target.js";
 import type { Database } from "../database.js";
 import { describeServerError, serverError } from "../failures.js";
-import { BOOKKEEPING_SCHEMA as OURS, quote, quoteRelation } from "../names.js";
+import { arrayOf, BOOKKEEPING_SCHEMA as OURS, quote, quoteRelation } from "../names.js";
 import { caselessKeyStatements, rescueForeignKey } from "./caseless-keys.js";
 import { type Step, validation } from "./finish-statements.js";
 import type { Mapping } from "./layout.js";
 import { dropIncoming } from "./merge.js";
-import { advanceColumnSequences, advanceOwnSequences, countedColumns } from "./sequences.js";
+import { GIVE_WAY, isSmall, packsOf, REFUSED, runPack } from "./packs.js";
+import { advance, advanceOwnSequences, columnSequences } from "./sequences.js";
 
 /** It exists, from an attempt before this one. */
 const DONE_BEFORE = /^(42P07|42710|42P16)$/;
-/** The data or the definition is at fault, not the server. */
-const REFUSED = /^(0A|22|23|42|54|55000)/;
 const ORPHAN = "23503";
+
+const MEMORY_TO_BUILD =
+  "SELECT set_config(name, greatest(setting::int, 131072)::text, true) FROM pg_settings WHERE name = 'maintenance_work_mem';";
 
 const SET_ASIDE = `
   SELECT n.nspname AS schema, c.relname AS name, s.name AS constraint, s.definition, s.validated, s.comment
-  FROM ${OURS}.set_aside s JOIN pg_class c ON c.oid = s.child JOIN pg_namespace n ON n.oid = c.relnamespace
-  WHERE s.child = ANY ($1::regclass[]) OR s.parent = ANY ($1::regclass[])`;
+  FROM ${OURS}.set_aside s JOIN pg_class c ON c.oid = s.child JOIN pg_namespace n ON n.oid = c.relnamespace`;
 
 interface SetAside {
   readonly schema: string;
@@ -80,53 +81,69 @@ export class Finaliser {
   }
 
   async #analyse(): Promise<void> {
-    await this.#inParallel(
-      this.#mapping.layouts.filter(({ existing }) => existing?.owned ?? true),
-      ({ quoted }) => this.#database.atOnce(`ANALYZE ${quoted}`),
+    const statements = this.#mapping.layouts
+      .filter(({ existing }) => existing?.owned ?? true)
+      .map(({ source, quoted }) => ({ table: source, sql: `ANALYZE ${quoted}` }));
+    await this.#inPacks(statements, this.#together, ({ sql }) => this.#database.atOnce(sql));
+  }
+
+  get #tables(): string {
+    return arrayOf(
+      this.#mapping.layouts.map(({ quoted }) => quoted),
+      "regclass",
     );
   }
 
   async #setAside(): Promise<Step[]> {
-    const tables = this.#mapping.layouts.map(({ quoted }) => quoted);
-    return (await this.#database.query<SetAside>(SET_ASIDE, [tables])).map((key) => this.#restoring(key));
+    const keys = await this.#database.atOnce<SetAside>(
+      `${SET_ASIDE} WHERE ARRAY[s.child, s.parent] && ${this.#tables}`,
+    );
+    return keys.map((key) => this.#restoring(key));
   }
 
   async #addConstraints(steps: readonly Step[]): Promise<Step[]> {
-    const added: Step[] = [];
-    // One by one: each locks two tables.
-    for (const step of [...inPhase(steps, "column", "check", "foreign key"), ...(await this.#setAside())])
-      if (await this.#add(step)) added.push(step);
-    return added;
+    const all = [...inPhase(steps, "column", "check", "foreign key"), ...(await this.#setAside())];
+    const refused = new Set<Step>();
+    // None reads a row, so size does not matter. One pack after another, since a foreign key locks two tables.
+    for (const pack of packsOf(all, ({ table }) => table))
+      await runPack(pack, this.#together, async (step) => (await this.#add(step)) || refused.add(step));
+    return all.filter((step) => !refused.has(step));
   }
 
   async #advanceSequences(): Promise<void> {
-    const counted = await countedColumns(this.#database, this.#mapping.layouts);
-    await this.#inParallel([...counted], ([layout, columns]) =>
-      this.#setSequences(layout.source, () => advanceColumnSequences(this.#database, layout, columns)),
+    const database = this.#database;
+    const counted = await columnSequences(database, this.#mapping.layouts);
+    await this.#inPacks(
+      Array.from(counted, ([{ source }, uses]) => ({ table: source, uses })),
+      (tables) =>
+        advance(
+          database,
+          tables.flatMap(({ uses }) => uses),
+        ),
+      ({ table, uses }) => this.#setSequences(table, () => advance(database, uses)),
     );
-    await this.#setSequences("the target", () => advanceOwnSequences(this.#database, this.#mapping));
+    await this.#setSequences("the target", () => advanceOwnSequences(database, this.#mapping));
   }
 
   async #conclude(): Promise<Finalised> {
-    const { layouts } = this.#mapping;
-    const tables = layouts.map(({ quoted }) => quoted);
-    await this.#database.transaction(async (transaction) => {
-      await transaction.query(dropIncoming(layouts));
-      await transaction.query(
-        `DELETE FROM ${OURS}.set_aside WHERE EXISTS (SELECT FROM pg_constraint WHERE conrelid = child AND conname = name) AND (child = ANY ($1::regclass[]) OR parent = ANY ($1::regclass[]))`,
-        [tables],
-      );
-      // An incomplete table is tried again by the next pass.
-      if (this.#complete)
-        await transaction.query(`UPDATE ${OURS}.tables SET finalised = true WHERE relation = ANY ($1::regclass[])`, [
-          tables,
-        ]);
-    });
+    const tables = this.#tables;
+    const statements = [
+      dropIncoming(this.#mapping.layouts),
+      `DELETE FROM ${OURS}.set_aside WHERE EXISTS (SELECT FROM pg_constraint WHERE conrelid = child AND conname = name) AND ARRAY[child, parent] && ${tables}`,
+    ];
+    // An incomplete table is tried again by the next pass.
+    if (this.#complete) statements.push(`UPDATE ${OURS}.tables SET finalised = true WHERE relation = ANY (${tables})`);
+    await this.#database.query(statements.join(";\n"));
     return { findings: this.#findings, complete: this.#complete };
   }
 
+  /** Keys and indexes. */
   async addAll(steps: readonly Step[]): Promise<void> {
-    await this.#inParallel(steps, (step) => this.#add(step));
+    await this.#inPacks(
+      steps,
+      (some) => this.#together(some, MEMORY_TO_BUILD),
+      (step) => this.#add(step),
+    );
   }
 
   #restoring({ constraint, definition, validated, comment, ...relation }: SetAside): Step {
@@ -148,9 +165,7 @@ export class Finaliser {
 
   async #add(step: Step): Promise<boolean> {
     const building = step.phase === "key" || step.phase === "index";
-    const memory =
-      "SELECT set_config(name, greatest(setting::int, 131072)::text, true) FROM pg_settings WHERE name = 'maintenance_work_mem';";
-    const refusal = await refusalOf(this.#database.atOnce(`${building ? memory : ""}${step.sql}`));
+    const refusal = await refusalOf(this.#database.atOnce(`${building ? MEMORY_TO_BUILD : ""}${step.sql}`));
     // A run that was killed may still have been building the same index.
     if (refusal === undefined || DONE_BEFORE.test(refusal.code ?? "") || refusal.table === "pg_class") return true;
     this.#report(
@@ -168,10 +183,15 @@ export class Finaliser {
         step.validate ? [[validation(step.validate), { step, key: step.validate }] as const] : [],
       ),
     );
-    const refusals = await this.#inParallel([...keys.keys()], (sql) => refusalOf(this.#database.atOnce(sql)));
-    for (const [index, [sql, { step, key }]] of [...keys].entries()) {
+    const doubtful = new Set<string>();
+    await this.#inPacks(
+      Array.from(keys, ([sql, { step }]) => ({ table: step.table, sql })),
+      this.#together,
+      async ({ sql }) => (await refusalOf(this.#database.atOnce(sql))) && doubtful.add(sql),
+    );
+    for (const [sql, { step, key }] of keys) {
       // The rescue of an earlier key may have served this one too.
-      const refusal = refusals[index] && (await refusalOf(this.#database.query(sql)));
+      const refusal = doubtful.has(sql) ? await refusalOf(this.#database.query(sql)) : undefined;
       if (refusal === undefined) continue;
       const rescue = refusal.code === ORPHAN ? await rescueForeignKey(this.#database, this.#mapping, key) : undefined;
       if (rescue === undefined) {
@@ -217,12 +237,27 @@ export class Finaliser {
     this.#findings.push({ severity: "warning", code, table, message: `In ${table}, ${what} ${problem}`, remedy });
   }
 
-  /** Waits for all, so that a retry does not meet its own earlier statements. */
-  async #inParallel<Item, Result>(items: readonly Item[], work: (item: Item) => Promise<Result>): Promise<Result[]> {
-    const limit = pLimit(this.#database.connections);
-    const running = items.map((item) => limit(() => work(item)));
+  readonly #together = (statements: readonly Pick<Step, "sql">[], first = ""): Promise<unknown> =>
+    this.#database.atOnce(GIVE_WAY + first + statements.map(({ sql }) => sql).join(";\n"));
+
+  /** On all connections: each item of a large table alone, then packs. Waits for all, so that a retry does not meet its own earlier statements. */
+  async #inPacks<Item extends Pick<Step, "table">>(
+    items: readonly Item[],
+    together: (items: readonly Item[]) => Promise<unknown>,
+    alone: (item: Item) => Promise<unknown>,
+  ): Promise<void> {
+    const { connections } = this.#database;
+    const small = new Set(this.#mapping.layouts.filter(isSmall).map(({ source }) => source));
+    const large = items.filter(({ table }) => !small.has(table)).map((item) => [item]);
+    const packs = packsOf(
+      items.filter(({ table }) => small.has(table)),
+      ({ table }) => table,
+      Math.max(1, connections - large.length),
+    );
+    const limit = pLimit(connections);
+    const running = [...large, ...packs].map((pack) => limit(() => runPack(pack, together, alone)));
     await Promise.allSettled(running);
-    return Promise.all(running);
+    await Promise.all(running);
   }
 }
 

@@ -3,12 +3,14 @@ import type { Rejection } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
 import type { Ledger } from "../../../model/table-target.js";
 import type { ChunkOptions } from "../../../model/target.js";
+import { gathered } from "../../gathered.js";
 import { namedRecord, overtaken, pagedRejections, type RejectGroup, takenOver } from "../../relational/ledger.js";
 import { type Database, inGroups } from "../database.js";
-import { BOOKKEEPING_SCHEMA as OURS } from "../names.js";
+import { arrayOf, BOOKKEEPING_SCHEMA as OURS } from "../names.js";
 import type { Transaction } from "../transaction.js";
 import type { Layout, Mapping } from "./layout.js";
 import { createIncoming, dropIncoming } from "./merge.js";
+import { isSmall } from "./packs.js";
 
 // JSON is kept as text, since jsonb refuses \u0000.
 const BOOKKEEPING = `
@@ -23,28 +25,38 @@ export const ONE_AT_A_TIME = "SELECT pg_advisory_xact_lock(8245940724411036281)"
 /** A deferred constraint would fail the whole chunk at its commit, and not one row. */
 export const NOTHING_DEFERRED = "SET CONSTRAINTS ALL IMMEDIATE";
 
+const namesOf = (layouts: readonly Layout[]): string =>
+  arrayOf(
+    layouts.map(({ shown }) => shown),
+    "text",
+  );
+
 export async function withRows(database: Database, layouts: readonly Layout[]): Promise<Layout[]> {
-  const found: Layout[] = [];
-  for (const group of inGroups(layouts)) {
+  const groups = inGroups(layouts).map(async (group) => {
     const tests = group.map(({ quoted }) => `EXISTS (SELECT FROM ${quoted})`);
     const [{ held }] = await database.ask<{ held: boolean[] }>(`SELECT ARRAY[${tests.join(", ")}] AS held`);
-    found.push(...group.filter((_, index) => held[index]));
-  }
-  return found;
+    return group.filter((_, index) => held[index]);
+  });
+  return (await Promise.all(groups)).flat();
 }
 
-export async function ensureBookkeeping(transaction: Transaction): Promise<void> {
-  await transaction.query(ONE_AT_A_TIME);
+/** `next` goes in the same round trip. */
+export async function ensureBookkeeping(transaction: Transaction, ...next: string[]): Promise<void> {
   const [{ schema, tables }] = await transaction.query<{ schema: boolean; tables: boolean }>(
-    `SELECT to_regnamespace('${OURS}') IS NOT NULL AS schema, to_regclass('${OURS}.passes') IS NOT NULL AS tables`,
+    `${ONE_AT_A_TIME}; SELECT to_regnamespace('${OURS}') IS NOT NULL AS schema, to_regclass('${OURS}.passes') IS NOT NULL AS tables`,
   );
-  if (!schema) await transaction.query(`CREATE SCHEMA ${OURS}`);
-  if (!tables) await transaction.query(BOOKKEEPING);
+  const statements = [...(schema ? [] : [`CREATE SCHEMA ${OURS}`]), ...(tables ? [] : [BOOKKEEPING]), ...next];
+  if (statements.length > 0) await transaction.query(statements.join(";\n"));
 }
 
 export class PostgresLedger implements Ledger {
   readonly #database: Database;
   readonly #mapping: () => Mapping;
+  readonly #insert = gathered(
+    (rows: readonly string[]) =>
+      this.#database.atOnce(`INSERT INTO ${OURS}.records VALUES ${rows.join(", ")} ON CONFLICT DO NOTHING`),
+    { oneAtATime: true },
+  );
 
   constructor(database: Database, mapping: () => Mapping) {
     this.#database = database;
@@ -54,37 +66,43 @@ export class PostgresLedger implements Ledger {
   async read(runKey: string): Promise<Json[] | undefined> {
     if (!this.#mapping().existing.hasBookkeeping) return undefined;
     const [pass] = await this.#database.ask<{ header: string; records: string[] }>(
-      `SELECT header, ARRAY(SELECT record FROM ${OURS}.records WHERE pass = id) AS records FROM ${OURS}.passes WHERE run = $1`,
-      [runKey],
+      `SELECT header, ARRAY(SELECT record FROM ${OURS}.records WHERE pass = id) AS records FROM ${OURS}.passes WHERE run = ${quoteText(runKey)}`,
     );
     return pass && [pass.header, ...pass.records].map((text) => JSON.parse(text) as Json);
   }
 
   forget(): Promise<void> {
-    return this.#database.repeatable(async (transaction) => {
-      await ensureBookkeeping(transaction);
-      await transaction.query(`DELETE FROM ${OURS}.passes WHERE tables && $1`, [this.#tableNames()]);
-      await transaction.query(dropIncoming(this.#mapping().layouts));
+    const { layouts } = this.#mapping();
+    return this.#database.repeatable((transaction) => {
+      // A load is about to begin.
+      this.#database.openAhead(layouts.every(isSmall) ? layouts.length : Infinity);
+      const passes = `DELETE FROM ${OURS}.passes WHERE tables && ${namesOf(layouts)}`;
+      return ensureBookkeeping(transaction, passes, dropIncoming(layouts));
     });
   }
 
   async begin(runKey: string, passId: string, header: object): Promise<void> {
     const { layouts, plan } = this.#mapping();
     const occupied = await withRows(this.#database, plan.only === "schema" ? [] : layouts);
-    await this.#database.transaction(async (transaction) => {
-      await transaction.query(ONE_AT_A_TIME);
-      const rivals = await transaction.query(`SELECT FROM ${OURS}.passes WHERE tables && $1`, [this.#tableNames()]);
+    const [id, run, tables] = [quoteText(passId), quoteText(runKey), namesOf(layouts)];
+    const transaction = await this.#database.begin();
+    try {
+      const rivals = await transaction.query(
+        `${ONE_AT_A_TIME}; SELECT id FROM ${OURS}.passes WHERE tables && ${tables}`,
+      );
       if (rivals.length > 0 || (occupied.length > 0 && (plan.write ?? "replace") === "replace")) throw overtaken();
-      await transaction.query(`DELETE FROM ${OURS}.passes WHERE run = $1`, [runKey]);
-      const values = [passId, runKey, this.#tableNames(), occupied.map(({ shown }) => shown), JSON.stringify(header)];
-      await transaction.query(`INSERT INTO ${OURS}.passes VALUES ($1, $2, $3, $4, $5)`, values);
-      for (const layout of occupied) if (layout.key === undefined) await transaction.query(createIncoming(layout));
-    });
+      await transaction.commitAll([
+        `DELETE FROM ${OURS}.passes WHERE run = ${run}`,
+        `INSERT INTO ${OURS}.passes VALUES (${id}, ${run}, ${tables}, ${namesOf(occupied)}, ${quoteText(JSON.stringify(header))})`,
+        ...occupied.filter(({ key }) => key === undefined).map(createIncoming),
+      ]);
+    } finally {
+      transaction.discard();
+    }
   }
 
   async record(passId: string, record: object): Promise<void> {
-    const values = [passId, ...namedRecord(record)].map(quoteText).join(", ");
-    await this.#database.atOnce(`INSERT INTO ${OURS}.records VALUES (${values}) ON CONFLICT DO NOTHING`);
+    await this.#insert(`(${[passId, ...namedRecord(record)].map(quoteText).join(", ")})`);
   }
 
   rejections(passId: string, job: number): AsyncIterable<Rejection[]> {
@@ -94,10 +112,6 @@ export class PostgresLedger implements Ledger {
         [passId, job, after],
       ),
     );
-  }
-
-  #tableNames(): string[] {
-    return this.#mapping().layouts.map(({ shown }) => shown);
   }
 }
 

@@ -12,6 +12,7 @@ import type { Database } from "../database.js";
 import { quote, quoteAll } from "../names.js";
 import { SPELLING, spelt, unspelt } from "../spelling.js";
 import type { ColumnLayout, Layout } from "./layout.js";
+import { isSmall } from "./packs.js";
 
 const TEXT: CellFormat = { kind: "text", codePage: UTF8_CODE_PAGE };
 const JSON_TEXT: CellFormat = { kind: "json", codePage: UTF8_CODE_PAGE };
@@ -71,9 +72,9 @@ function readingOf(
   }
 }
 
-/** Ranges of pages. A table without a key is one slice, because its equal rows must meet. */
+/** Ranges of pages. A table without a key is one slice, because its equal rows must meet, and so is a small one. */
 export async function splitTable(database: Database, layout: Layout, version: number): Promise<Slice[]> {
-  if (layout.key === undefined || version < TID_RANGES_FROM) return [{ bounds: [0, null] }];
+  if (layout.key === undefined || isSmall(layout) || version < TID_RANGES_FROM) return [{ bounds: [0, null] }];
   const [{ pages }] = await database.ask<{ pages: string }>(
     `SELECT pg_relation_size(${quoteText(layout.quoted)}) / current_setting('block_size')::int AS pages`,
   );

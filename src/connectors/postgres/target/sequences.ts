@@ -1,19 +1,21 @@
 import { quoteText } from "../../../expressions/postgres/terms.js";
-import { type Database, inGroups } from "../database.js";
-import { quote, quoteRelation } from "../names.js";
-import type { Transaction } from "../transaction.js";
+import { groupBy } from "../../../model/lists.js";
+import type { Database } from "../database.js";
+import { arrayOf, quote, quoteRelation } from "../names.js";
 import type { Layout, Mapping } from "./layout.js";
 
-/** The columns of a table that take their values from a sequence, as an identity or by a default. */
-const countedIn = ({ quoted }: Layout): string => `
-  SELECT a.attname AS column, s.seqrelid::regclass::text AS sequence
-  FROM pg_attribute a LEFT JOIN pg_attrdef f ON f.adrelid = a.attrelid AND f.adnum = a.attnum
+/** The columns that take their values from a sequence, as an identity or by a default. `place` counts the tables from 1. */
+const countedIn = (tables: readonly string[]): string => `
+  SELECT t.place::int, a.attname AS column, s.seqrelid::regclass::text AS sequence
+  FROM unnest(${arrayOf(tables, "regclass")}) WITH ORDINALITY t (relation, place)
+  JOIN pg_attribute a ON a.attrelid = t.relation LEFT JOIN pg_attrdef f ON f.adrelid = a.attrelid AND f.adnum = a.attnum
   JOIN pg_sequence s ON s.seqrelid IN (
     SELECT objid FROM pg_depend WHERE deptype = 'i' AND classid = 'pg_class'::regclass AND refclassid = classid AND refobjid = a.attrelid AND refobjsubid = a.attnum
     UNION SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = f.oid AND refclassid = 'pg_class'::regclass)
-  WHERE a.attrelid = ${quoteText(quoted)}::regclass AND (f.oid IS NULL OR pg_get_expr(f.adbin, f.adrelid) ~ '^\\(?nextval\\([^()]*\\)\\)?(::[\\w(), ]+)?$')`;
+  WHERE (a.attidentity <> '' OR a.atthasdef) AND (f.oid IS NULL OR pg_get_expr(f.adbin, f.adrelid) ~ '^\\(?nextval\\([^()]*\\)\\)?(::[\\w(), ]+)?$')`;
 
 interface Counted {
+  readonly place: number;
   readonly column: string;
   readonly sequence: string;
 }
@@ -25,72 +27,76 @@ interface Counter {
   readonly cycles: boolean;
   readonly value: string;
   readonly called: boolean;
+  readonly furthest: string | null;
 }
 
-interface Use {
+export interface Use {
+  readonly sequence: string;
   /** The last value that the source handed out, and its step. */
   readonly last?: string;
   readonly increment?: string;
   readonly column?: { readonly table: string; readonly name: string };
 }
 
-/** Moves a sequence past what is in use, and never back. */
-async function advance(transaction: Transaction, sequence: string, { last, increment, column }: Use): Promise<void> {
-  const [counter] = await transaction.query<Counter>(
-    `SELECT seqincrement AS increment, seqmin AS least, seqmax AS most, seqcycle AS cycles, last_value AS value, is_called AS called
-     FROM ${sequence}, pg_sequence WHERE seqrelid = $1::regclass`,
-    [sequence],
-  );
+function reading({ sequence, column }: Use): string {
+  const end = (which: string): string =>
+    column ? `(SELECT trunc(${which}(${quote(column.name)})::numeric)::text FROM ${column.table})` : "NULL";
+  return `SELECT seqincrement AS increment, seqmin AS least, seqmax AS most, last_value AS value, is_called AS called,
+      CASE WHEN seqcycle THEN NULL WHEN seqincrement > 0 THEN ${end("max")} ELSE ${end("min")} END AS furthest
+    FROM ${sequence}, pg_sequence WHERE seqrelid = ${quoteText(sequence)}::regclass`;
+}
+
+function setting({ sequence, last, increment }: Use, counter: Counter): string[] {
   const own = BigInt(counter.increment);
   const sign = own > 0n ? 1n : -1n;
   const step = increment !== undefined && BigInt(increment) * sign > 0n ? BigInt(increment) : own;
-  const used = [last];
-  if (column !== undefined && !counter.cycles) {
-    const [{ furthest }] = await transaction.query<{ furthest: string | null }>(
-      `SELECT trunc(${sign > 0n ? "max" : "min"}(${quote(column.name)})::numeric)::text AS furthest FROM ${column.table}`,
-    );
-    used.push(furthest ?? undefined);
-  }
   const current = BigInt(counter.value) + (counter.called ? own : 0n);
-  const next = used
+  const next = [last, counter.furthest ?? undefined]
     .filter((value) => value !== undefined)
     .reduce((best, value) => ((BigInt(value) - best) * sign >= 0n ? BigInt(value) + step : best), current);
-  if (next === current) return;
+  if (next === current) return [];
   const limit = BigInt(sign > 0n ? counter.most : counter.least);
   const spent = (next - limit) * sign > 0n;
-  await transaction.query("SELECT setval($1::regclass, $2, $3)", [sequence, String(spent ? limit : next), spent]);
+  // Another table that shares the sequence may have moved it further meanwhile.
+  return [
+    `SELECT setval(${quoteText(sequence)}, '${spent ? limit : next}'::bigint, ${spent}) FROM ${sequence} WHERE last_value ${sign > 0n ? "<" : ">"} ${next}`,
+  ];
 }
 
-/** Only the tables that have such columns. */
-export async function countedColumns(database: Database, layouts: readonly Layout[]): Promise<Map<Layout, Counted[]>> {
-  const found: Counted[][] = [];
-  for (const group of inGroups(layouts))
-    found.push(
-      ...(await database.transaction((transaction) => transaction.queryAll<Counted[][]>(group.map(countedIn)))),
-    );
-  return new Map(layouts.flatMap((layout, index) => (found[index].length > 0 ? [[layout, found[index]]] : [])));
+/** Moves sequences past what is in use, and never back. */
+export async function advance(database: Database, uses: readonly Use[]): Promise<void> {
+  if (uses.length === 0) return;
+  const counters = await database.askAll<Counter[][]>(uses.map(reading));
+  const statements = uses.flatMap((use, index) => setting(use, counters[index][0]));
+  if (statements.length > 0) await database.atOnce(statements.join(";\n"));
 }
 
-/** COPY does not advance a sequence, so the first insert would collide with a loaded row. */
-export function advanceColumnSequences(database: Database, layout: Layout, columns: readonly Counted[]): Promise<void> {
-  return database.transaction(async (transaction) => {
-    for (const { column: name, sequence } of columns) {
+/** COPY does not advance a sequence, so the first insert would collide with a loaded row. Only tables that have one are named. */
+export async function columnSequences(database: Database, layouts: readonly Layout[]): Promise<Map<Layout, Use[]>> {
+  const found = await database.atOnce<Counted>(countedIn(layouts.map(({ quoted }) => quoted)));
+  const usesIn = (layout: Layout, columns: readonly Counted[]): Use[] =>
+    columns.flatMap(({ column: name, sequence }) => {
       const loaded = layout.columns.find((column) => column.name === name);
-      if (loaded?.type.kind !== "integer" && loaded?.type.kind !== "numeric") continue;
-      await advance(transaction, sequence, {
-        ...loaded.request.column.identity,
-        column: { table: layout.quoted, name },
-      });
-    }
-  });
+      if (loaded?.type.kind !== "integer" && loaded?.type.kind !== "numeric") return [];
+      return { ...loaded.request.column.identity, sequence, column: { table: layout.quoted, name } };
+    });
+  const byTable = groupBy(found, ({ place }) => layouts[place - 1]);
+  return new Map(Array.from(byTable, ([layout, columns]) => [layout, usesIn(layout, columns)]));
 }
 
-export function advanceOwnSequences(database: Database, { sequences }: Mapping): Promise<void> {
-  return database.transaction(async (transaction) => {
-    for (const sequence of sequences) {
-      const name = quoteRelation(sequence);
-      const found = await transaction.query("SELECT FROM pg_sequence WHERE seqrelid = to_regclass($1)", [name]);
-      if (found.length > 0) await advance(transaction, name, { last: sequence.source.last });
-    }
-  });
+export async function advanceOwnSequences(database: Database, { sequences }: Mapping): Promise<void> {
+  if (sequences.length === 0) return;
+  const uses = sequences.map((each): Use => ({ sequence: quoteRelation(each), last: each.source.last }));
+  const names = arrayOf(
+    uses.map(({ sequence }) => sequence),
+    "text",
+  );
+  const found = await database.atOnce<{ name: string }>(
+    `SELECT name FROM unnest(${names}) name JOIN pg_sequence ON seqrelid = to_regclass(name)`,
+  );
+  const present = new Set(found.map(({ name }) => name));
+  await advance(
+    database,
+    uses.filter(({ sequence }) => present.has(sequence)),
+  );
 }

@@ -15,9 +15,10 @@ import type {
   TableTarget,
 } from "../../../model/table-target.js";
 import type { ChunkOptions, ChunkWriter, Destination, FinishOptions, Inspection } from "../../../model/target.js";
+import { gathered } from "../../gathered.js";
 import { existingNamed } from "../../relational/match-tables.js";
 import { nearestType, parseType } from "../column-types.js";
-import type { Database } from "../database.js";
+import { type Database, inGroups } from "../database.js";
 import { inSlice } from "../page-range.js";
 import { caselessKeyStatements } from "./caseless-keys.js";
 import { addNewColumns, enforceOnlyKeys, openBatch, savedPositions } from "./changes.js";
@@ -33,6 +34,7 @@ import { type Layout, type Mapping, mapTables } from "./layout.js";
 import { ensureBookkeeping, PostgresLedger, withRows } from "./ledger.js";
 import { namingOf } from "./match-tables.js";
 import { incomingTable, insertAbsent } from "./merge.js";
+import { isSmall } from "./packs.js";
 import { emptyTables, makeTables, setAside } from "./prepare.js";
 import { hasKeyIn, readRows, splitTable } from "./read-back.js";
 import { isWrittenSince, markWrites } from "./write-marks.js";
@@ -42,6 +44,8 @@ const PHASES: readonly Step["phase"][] = ["key", "index", "column", "check", "fo
 export class PostgresTarget implements TableTarget {
   readonly takes = "rows";
   readonly identity: string;
+  /** The connections set the limit. */
+  readonly destinationsAtOnce = 150;
   readonly ledger: PostgresLedger;
   readonly changes: TableChanges = {
     saved: (passId) => savedPositions(this.#database, passId),
@@ -60,6 +64,7 @@ export class PostgresTarget implements TableTarget {
   readonly sharing: Sharing;
   readonly #database: Database;
   readonly #emit: Emit;
+  readonly #countWithOthers = gathered((queries: readonly string[]) => this.#count(queries));
   /** Set by `place`, and again once `prepare` has made tables. */
   #mapping!: Mapping;
 
@@ -73,7 +78,7 @@ export class PostgresTarget implements TableTarget {
   }
 
   async place(requests: readonly TableRequest[], catalog: Catalog, plan: Plan): Promise<Placement[]> {
-    this.#mapping = mapTables(requests, catalog, plan, await this.#database.repeatable(readExisting));
+    this.#mapping = mapTables(requests, catalog, plan, await readExisting(this.#database));
     const { after } = handleForeignKeys(this.#mapping);
     return this.#mapping.layouts.map((layout) => ({
       name: layout.shown,
@@ -83,7 +88,7 @@ export class PostgresTarget implements TableTarget {
   }
 
   async columnsOf(name: string, { replace }: { readonly replace: boolean }): Promise<ExistingColumn[] | undefined> {
-    const existing = await this.#database.repeatable(readExisting);
+    const existing = await readExisting(this.#database);
     const table = existingNamed(name, existing.tables, namingOf(undefined));
     if (table === undefined || (replace && table.made !== undefined)) return undefined;
     return table.columns.map(({ name, type, isEnum, inPrimaryKey }) => ({
@@ -173,8 +178,8 @@ export class PostgresTarget implements TableTarget {
 
   async count(destination: Destination): Promise<number> {
     if (this.#layoutOf(destination).existing === undefined) return 0;
-    const [{ count }] = await this.#database.ask<{ count: string }>(this.countQuery(destination));
-    return Number(count);
+    const query = this.countQuery(destination);
+    return isSmall(this.#layoutOf(destination)) ? this.#countWithOthers(query) : (await this.#count([query]))[0];
   }
 
   async split(destination: Destination): Promise<Slice[]> {
@@ -203,6 +208,11 @@ export class PostgresTarget implements TableTarget {
 
   close(): Promise<void> {
     return this.#database.close();
+  }
+
+  async #count(queries: readonly string[]): Promise<number[]> {
+    const groups = inGroups(queries).map((group) => this.#database.askAll<{ count: string }[][]>(group));
+    return (await Promise.all(groups)).flat().map(([{ count }]) => Number(count));
   }
 
   async #makeTables(replace: boolean): Promise<void> {

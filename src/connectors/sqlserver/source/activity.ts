@@ -39,6 +39,8 @@ export async function readChangeMark(server: Server): Promise<string | undefined
 
 function readCounts(server: Server): Promise<(CountRecord[] | undefined)[]> {
   return Promise.all(
-    [ROWS, WRITES].map((text) => server.recordsIfAllowed<CountRecord>({ text }, { subject: "table activity" })),
+    [ROWS, WRITES].map((text) =>
+      server.recordsIfAllowed<CountRecord>({ text }, { subject: "table activity", together: true }),
+    ),
   );
 }

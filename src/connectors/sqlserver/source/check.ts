@@ -9,8 +9,9 @@ import { relationOf, runsVerbatim } from "../selection-sql.js";
 import type { Server } from "../server.js";
 import { quoteName, quoteTable } from "../sql.js";
 import { readsUncommitted } from "../user-text.js";
-import { guardFindings } from "./guards.js";
+import { guardFindings, readHazards } from "./guards.js";
 
+const ROWS_FOR_ONE_READ = 10_000;
 const SEES_DEFINITIONS = "SELECT HAS_PERMS_BY_NAME(QUOTENAME(DB_NAME()), 'DATABASE', 'VIEW DEFINITION') AS granted";
 const SELECTABLE = `
 SELECT SCHEMA_NAME(schema_id) AS [schema], name FROM sys.tables
@@ -21,10 +22,14 @@ export async function checkSelections(
   selections: readonly Selection[],
   accepted: SourceSettings["accept"] = [],
 ): Promise<Finding[]> {
-  const subject = "this login's permissions";
-  const [rights, tables] = await Promise.all([
-    server.recordsIfAllowed<{ granted: number | null }>({ text: SEES_DEFINITIONS }, { subject }),
-    server.recordsIfAllowed<TableName>({ text: SELECTABLE }, { subject }),
+  const small = selections.every(({ table }) => (table.estimatedRows ?? Infinity) <= ROWS_FOR_ONE_READ);
+  // A sign-in takes six round trips, and reading is about to begin.
+  server.openAhead(small ? selections.length : Infinity);
+  const options = { subject: "this login's permissions", together: true };
+  const [rights, tables, hazards] = await Promise.all([
+    server.recordsIfAllowed<{ granted: number | null }>({ text: SEES_DEFINITIONS }, options),
+    server.recordsIfAllowed<TableName>({ text: SELECTABLE }, options),
+    readHazards(server),
   ]);
   const seesDefinitions = rights?.[0].granted === 1;
   const selectable = new Set(tables?.map(quoteTable));
@@ -40,7 +45,7 @@ export async function checkSelections(
       remedy: `Run GRANT VIEW DEFINITION TO ${quoteName(server.facts.user)};`,
     });
   }
-  return [...findings, ...(await guardFindings(server, selections, accepted, seesDefinitions))];
+  return [...findings, ...(await guardFindings(server, hazards, selections, accepted, seesDefinitions))];
 }
 
 /** Has the server compile the read and check its permissions, without reading a row. */

@@ -73,14 +73,28 @@ JOIN sys.objects AS o ON o.object_id = c.object_id WHERE c.encryption_type IS NO
   ];
 }
 
+/** Each guard with the tables that it concerns. Those are undefined where this login may not ask. */
+export type Hazards = readonly (Guard & { readonly hazards: readonly Hazard[] | undefined })[];
+
+export function readHazards(server: Server): Promise<Hazards> {
+  const { version, user } = server.facts;
+  const guards = version < SQL_SERVER_2016 ? [] : guardsFor(version, user);
+  return Promise.all(
+    guards.map(async (guard) => {
+      const options = { subject: `the settings of ${guard.feature}`, together: true };
+      return { ...guard, hazards: await server.recordsIfAllowed<Hazard>({ text: guard.query }, options) };
+    }),
+  );
+}
+
 export async function guardFindings(
   server: Server,
+  guards: Hazards,
   selections: readonly Selection[],
   accepted: readonly GuardCode[],
   seesDefinitions: boolean,
 ): Promise<Finding[]> {
-  const { version, user } = server.facts;
-  if (version < SQL_SERVER_2016) return [];
+  const { user } = server.facts;
   const findings: Finding[] = [];
   const report = (code: GuardCode, message: string, remedy: string, table?: string): void => {
     findings.push(
@@ -97,8 +111,7 @@ export async function guardFindings(
   };
 
   let indirections: readonly Indirection[] | undefined;
-  for (const { code, feature, query, perColumn, effect, remedy } of guardsFor(version, user)) {
-    const hazards = await server.recordsIfAllowed<Hazard>({ text: query }, { subject: `the settings of ${feature}` });
+  for (const { code, feature, hazards, perColumn, effect, remedy } of guards) {
     // Without VIEW DEFINITION the catalog lists no policies, nor the tables behind a view, and gives no error.
     const indirect = selections.some(({ table }) => table.kind !== "table");
     if (hazards === undefined || (!seesDefinitions && (!perColumn || indirect))) {

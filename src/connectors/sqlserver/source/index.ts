@@ -51,6 +51,7 @@ export async function openSqlServer(
   return {
     identity: identityOf(address, server.facts.database),
     concurrency,
+    waitsForCatalog: true,
     sharing: {
       ...sharingOf(server, concurrency, address, context),
       ...(needsNativeDriver(address) && { oneThread: true }),

@@ -60,6 +60,7 @@ export async function tdsDriver(
   }
 
   return {
+    givesSeveralResults: true,
     connect,
     exactly: (expression) => expression,
     // In a scope of its own, so that its SET and USE end with it.

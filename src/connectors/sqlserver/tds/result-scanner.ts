@@ -39,6 +39,10 @@ const MAX_ROW_BYTES = 1024 * 1024 * 1024;
  * the batch. Scanning goes on from the cell or chunk where it stopped, so a long value costs no more per byte than a short one.
  */
 export class ResultScanner {
+  /** With several results: the last rows of those that have ended. They come before what `push` returns. */
+  readonly tails: ResultBatch[] = [];
+  readonly #several: boolean;
+  #result = 0;
   readonly #types: readonly SqlType[] | undefined;
   readonly #onEnvironmentChange: (token: Buffer) => void;
   #layout: ColumnLayout | undefined;
@@ -57,7 +61,8 @@ export class ResultScanner {
   #gatheredStart = NONE;
   #gatheredEnd = NONE;
 
-  constructor(types: readonly SqlType[] | undefined, onEnvironmentChange: (token: Buffer) => void) {
+  constructor(types: readonly SqlType[] | undefined, onEnvironmentChange: (token: Buffer) => void, several = false) {
+    this.#several = several;
     this.#types = types;
     this.#onEnvironmentChange = onEnvironmentChange;
   }
@@ -104,6 +109,7 @@ export class ResultScanner {
     const cut = this.#rowStart === NONE ? this.#at : this.#rowStart;
     const batch = {
       names,
+      result: this.#result,
       collations,
       formats,
       count: this.#count,
@@ -246,6 +252,15 @@ export class ResultScanner {
     return true;
   }
 
+  #endResult(): true {
+    if (!this.#several) throw this.#error ?? secondResultSet();
+    const tail = this.#take(this.#bytes.length);
+    if (tail !== undefined) this.tails.push(tail);
+    this.#layout = undefined;
+    this.#result++;
+    return true;
+  }
+
   /** False where the token is not all there yet. */
   #scanToken(): boolean {
     const bytes = this.#bytes.subarray(0, this.#end);
@@ -253,7 +268,7 @@ export class ResultScanner {
     const body = this.#at + 1;
     let next: number;
     if (token === COLUMN_METADATA) {
-      if (this.#layout !== undefined) throw this.#error ?? secondResultSet();
+      if (this.#layout !== undefined) return this.#endResult();
       const metadata = readColumnMetadata(bytes, body, this.#types);
       this.#layout = metadata?.layout;
       next = metadata?.end ?? Infinity;

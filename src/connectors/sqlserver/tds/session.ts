@@ -29,19 +29,20 @@ export class TdsSession implements Session {
     return !this.#busy && this.#lost === undefined;
   }
 
-  async *run({ text, parameters = [], types, bulk, scans }: Statement): AsyncGenerator<ResultBatch> {
+  async *run({ text, parameters = [], types, bulk, scans, several }: Statement): AsyncGenerator<ResultBatch> {
     this.#idleSeconds = this.#timeouts[scans ? "scanTimeout" : "idleTimeout"];
     this.#busy = true;
     const response = new Promise<RawResponse>((resolve) => (this.#onResponse = resolve));
     const completed = this.#send(text, parameters, bulk);
     const { payloads, forTedious } = await this.#wait(response);
-    const scanner = new ResultScanner(types, (token) => forTedious.write(token));
+    const scanner = new ResultScanner(types, (token) => forTedious.write(token), several);
     const inbox = new Inbox(payloads);
     try {
       while (!inbox.exhausted) {
         const payload = inbox.take();
         if (payload === undefined) await this.#wait(inbox.arrival());
         const batch = payload && scanner.push(payload);
+        if (several) yield* scanner.tails.splice(0);
         if (batch !== undefined) yield batch;
       }
     } catch (error) {
