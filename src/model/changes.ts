@@ -48,6 +48,11 @@ export interface Enabling {
   run(): Promise<void>;
 }
 
+export interface ChangeSpan {
+  readonly from: Cursor;
+  readonly to: string;
+}
+
 /** Every list that is returned is in the order of the one given. */
 export interface Changes {
   /** The least time between two polls, where each costs something. */
@@ -60,6 +65,8 @@ export interface Changes {
    * It is whole only if `lost` afterwards says that the cursor was not.
    */
   read(from: Cursor, to: string, columns: readonly string[]): AsyncIterable<RowBatch>;
+  /** For many tables in one round trip: false where `read` would give no row. */
+  mayHaveChanged?(spans: readonly ChangeSpan[]): Promise<boolean[]>;
   /** Whether changes after each cursor can no longer be read: cleaned up, or undone by a restore. */
   lost(cursors: readonly Cursor[]): Promise<boolean[]>;
   /** Notes the present moment. Once the function says true, every head is past all commits before that moment. */

@@ -20,17 +20,20 @@ const BEGIN = [
   OWN_TRANSACTION,
 ];
 
+const ENDED = "the transaction has ended";
+
 /**
  * A connection from its BEGIN until `commit` or `discard`. Every failure is a `RowferryError`.
  * BEGIN travels with the first statement where it can, since each message is a round trip.
  */
 export class Transaction {
   readonly #client: pg.PoolClient;
-  readonly #explain: (error: unknown) => RowferryError;
+  #explain: (error: unknown) => RowferryError;
   readonly #isSurplus: () => boolean;
   readonly #watchdog: Watchdog;
   #open = true;
   #begun = false;
+  readonly #deferred: string[] = [];
 
   constructor(
     client: pg.PoolClient,
@@ -42,6 +45,13 @@ export class Transaction {
     this.#isSurplus = isSurplus;
     this.#client = client;
     this.#explain = explainError;
+  }
+
+  /** For statements whose rows nobody needs. They go with the next message, which fails if they do: `recognise` can tell. */
+  defer(sql: string, recognise?: (error: unknown) => RowferryError | undefined): void {
+    this.#deferred.push(sql);
+    const explain = this.#explain;
+    if (recognise !== undefined) this.#explain = (error) => recognise(error) ?? explain(error);
   }
 
   /** Without values, `sql` may be several statements, and the rows are those of the last. */
@@ -67,12 +77,13 @@ export class Transaction {
 
   /** Runs statements of which one is a COPY FROM STDIN. The data does not wait to be asked for: after an error the server drops it. */
   async copyIn(sql: string, data: readonly Buffer[]): Promise<void> {
-    if (!this.#begun) await this.#run("");
+    if (!this.#open) throw this.#explain(new Error(ENDED));
+    const text = this.#withPrelude(sql);
     const copied = new Promise<void>((resolve, reject) => {
-      const query = new pg.Query(sql, (error) => (error ? reject(this.#explain(error)) : resolve()));
+      const query = new pg.Query(text, (error) => (error ? reject(this.#explain(error)) : resolve()));
       const submit = (connection: pg.Connection & { endCopyFrom(): void }): void => {
         connection.stream.cork();
-        connection.query(sql);
+        connection.query(text);
         for (const bytes of data) {
           const header = Buffer.from("d....");
           header.writeInt32BE(bytes.length + 4, 1);
@@ -88,7 +99,7 @@ export class Transaction {
   }
 
   async *copyOut(sql: string): AsyncIterable<Buffer> {
-    if (!this.#begun) await this.#run("");
+    if (this.#hasPrelude) await this.#run("");
     const pieces: AsyncIterator<Buffer, undefined> = this.#client.query(copyTo(sql))[Symbol.asyncIterator]();
     try {
       for (let next; (next = await this.#watchdog.during(pieces.next())).done !== true;) yield next.value;
@@ -126,17 +137,33 @@ export class Transaction {
     return (await this.#run(sql, values)).at(-1) as pg.QueryResult;
   }
 
+  get #hasPrelude(): boolean {
+    return !this.#begun || this.#deferred.length > 0;
+  }
+
+  #withPrelude(sql: string): string {
+    const prelude = [...(this.#begun ? [] : BEGIN), ...this.#deferred.splice(0)];
+    this.#begun = true;
+    return this.#tagged(prelude.length === 0 ? sql : `${prelude.join("; ")};\n${sql}`);
+  }
+
+  #tagged(sql: string): string {
+    return this.#watchdog.serverSide === undefined ? `${this.#watchdog.tag} ${sql}` : sql;
+  }
+
   async #run(sql: string | pg.QueryConfig, values?: readonly unknown[]): Promise<pg.QueryResult[]> {
     try {
-      if (!this.#open) throw new Error("the transaction has ended");
+      if (!this.#open) throw new Error(ENDED);
       const send = async (text: string | pg.QueryConfig, given?: unknown[]): Promise<pg.QueryResult[]> =>
         [await this.#watchdog.during(this.#client.query(text, given))].flat();
-      if (this.#begun) return await send(sql, values && [...values]);
-      this.#begun = true;
-      const together = typeof sql === "string" && values === undefined;
-      const results = await send(`${this.#watchdog.tag} ${BEGIN.join("; ")};\n${together ? sql : ""}`);
-      this.#watchdog.serverSide = results[BEGIN.length - 1].rows[0] as ServerSide;
-      return together ? results : await this.#run(sql, values);
+      if (typeof sql !== "string" || values !== undefined) {
+        if (this.#hasPrelude) await this.#run("");
+        return await send(typeof sql === "string" ? this.#tagged(sql) : sql, values && [...values]);
+      }
+      const begins = !this.#begun;
+      const results = await send(this.#withPrelude(sql));
+      if (begins) this.#watchdog.serverSide = results[BEGIN.length - 1].rows[0] as ServerSide;
+      return results;
     } catch (error) {
       throw this.#explain(error);
     }

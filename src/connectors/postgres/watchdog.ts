@@ -23,7 +23,7 @@ export interface ServerSide {
  * can tell. The server is asked on another connection whether it is at work on this one.
  */
 export class Watchdog {
-  /** Starts the first message, and names the transaction until the answer to that gives `serverSide`. */
+  /** Starts each message, and so names the transaction, while `serverSide` is not known. */
   readonly tag = `/* ${randomUUID()} */`;
   serverSide: ServerSide | undefined;
   readonly #socket: Socket;

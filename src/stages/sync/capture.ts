@@ -35,11 +35,16 @@ export async function capture(
     })),
   );
 
+  const moved = watched.flatMap(({ head: { position: to }, ...each }) =>
+    to === undefined || to === each.from.position ? [] : { ...each, to },
+  );
+  // A head moves with any table's changes. A few reads go side by side, in the time that asking first would take.
+  const changed = moved.length > source.concurrency ? await changes.mayHaveChanged?.(moved) : undefined;
+  const wanted = moved.filter((_, index) => changed?.[index] ?? true);
   const failures = new Map<TableSync, unknown>();
-  await pLimit(source.concurrency).map(watched, async ({ table, watch, from, head: { position } }) => {
-    if (position === undefined || position === from.position) return;
+  await pLimit(source.concurrency).map(wanted, async ({ table, watch, from, to }) => {
     const origin = { before: table.state.positions, since: table.state.seenAsOf };
-    const lines = keyLines(changes.read(from, position, watch.columns));
+    const lines = keyLines(changes.read(from, to, watch.columns));
     await table.queue.add(watch.hop, origin, lines, () => onKeys(table)).catch((error) => failures.set(table, error));
   });
   signal.throwIfAborted();

@@ -1,23 +1,23 @@
+import { quoteText } from "../../../expressions/postgres/terms.js";
 import type { Json } from "../../../model/connector.js";
 import type { ChangeBatch } from "../../../model/table-target.js";
-import type { Database } from "../database.js";
-import { BOOKKEEPING_SCHEMA as OURS, quote } from "../names.js";
+import { type Database, inGroups } from "../database.js";
+import { arrayOf, BOOKKEEPING_SCHEMA as OURS, quote } from "../names.js";
 import { CopyWriter } from "./chunk-writer.js";
 import { Finaliser } from "./finalise.js";
 import { planFinishing } from "./finish-statements.js";
 import type { Layout, Mapping } from "./layout.js";
 import { NOTHING_DEFERRED } from "./ledger.js";
 import { keyedIntake } from "./merge.js";
+import { GIVE_WAY, runPack } from "./packs.js";
 import { setAside } from "./prepare.js";
 import { hasKeyIn } from "./read-back.js";
 
 const POSITIONS = `CREATE TABLE IF NOT EXISTS ${OURS}.positions (pass text REFERENCES ${OURS}.passes ON DELETE CASCADE, name text, position text NOT NULL, PRIMARY KEY (pass, name))`;
 
 export async function savedPositions(database: Database, passId: string): Promise<Map<string, Json>> {
-  await database.ask(POSITIONS);
   const rows = await database.ask<{ name: string; position: string }>(
-    `SELECT name, position FROM ${OURS}.positions WHERE pass = $1`,
-    [passId],
+    `${POSITIONS}; SELECT name, position FROM ${OURS}.positions WHERE pass = ${quoteText(passId)}`,
   );
   return new Map(rows.map(({ name, position }) => [name, JSON.parse(position) as Json]));
 }
@@ -27,11 +27,12 @@ export async function openBatch(database: Database, layout: Layout, passId: stri
   const transaction = await database.begin();
   const intake = keyedIntake(layout, key, "upsert");
   const writer = new CopyWriter(transaction, layout, intake, undefined, undefined);
-  let setUp: Promise<unknown> | undefined;
+  let isSetUp = false;
   return {
-    ready: async () => {
-      await (setUp ??= transaction.query(`${NOTHING_DEFERRED}; ${intake.setUp}`));
-      await writer.ready();
+    ready() {
+      if (!isSetUp) transaction.defer(`${NOTHING_DEFERRED}; ${intake.setUp}`);
+      isSetUp = true;
+      return writer.ready();
     },
     write: (batch) => writer.write(batch),
     abort: () => writer.abort(),
@@ -42,12 +43,12 @@ export async function openBatch(database: Database, layout: Layout, passId: stri
         : "";
       return transaction.change(`DELETE FROM ${layout.quoted} WHERE ${hasKeyIn(layout, keys)}${spare}`);
     },
-    async commit(position) {
-      await transaction.query(
-        `INSERT INTO ${OURS}.positions VALUES ($1, $2, $3) ON CONFLICT (pass, name) DO UPDATE SET position = $3`,
-        [passId, layout.shown, JSON.stringify(position)],
+    commit(position) {
+      const values = [passId, layout.shown, JSON.stringify(position)].map(quoteText).join(", ");
+      transaction.defer(
+        `INSERT INTO ${OURS}.positions VALUES (${values}) ON CONFLICT (pass, name) DO UPDATE SET position = excluded.position`,
       );
-      await writer.commit();
+      return writer.commit();
     },
   };
 }
@@ -87,16 +88,24 @@ export async function enforceOnlyKeys(database: Database, mapping: Mapping): Pro
     existing.foreignKeys.filter(({ child, parent, movable }) => movable && (isSynced(child) || isSynced(parent))),
   );
   const ours = present.filter((layout) => layout.existing?.made?.source === layout.source);
-  await database.ask(`UPDATE ${OURS}.tables SET finalised = false WHERE relation = ANY ($1::regclass[])`, [
+  const tables = arrayOf(
     ours.map(({ quoted }) => quoted),
-  ]);
+    "regclass",
+  );
+  await database.ask(`UPDATE ${OURS}.tables SET finalised = false WHERE relation = ANY (${tables})`);
   const layouts = mapping.layouts.map((layout) => ({ ...layout, unfinished: ours.includes(layout) }));
   const { steps } = planFinishing({ ...mapping, layouts });
-  for (const { undo } of steps) if (undo !== undefined) await database.query(undo);
+  for (const pack of inGroups(steps.flatMap(({ undo }) => undo ?? [])))
+    await runPack(
+      pack,
+      (some) => database.query(GIVE_WAY + some.join(";\n")),
+      (undo) => database.query(undo),
+    );
 
   const bare = ours.filter((layout) => layout.existing?.indexed.length === 0);
   for (const statement of bare.flatMap(removeRepeats)) await database.query(statement);
   const indexes = steps.filter(({ phase, undo }) => (phase === "key" || phase === "index") && undo === undefined);
-  await new Finaliser(database, mapping).addAll(indexes);
-  for (const { quoted, key } of bare) if (key !== undefined) await database.ask(`ANALYZE ${quoted}`);
+  const finaliser = new Finaliser(database, mapping);
+  await finaliser.addAll(indexes);
+  await finaliser.analyse(bare.filter(({ key }) => key !== undefined));
 }

@@ -10,7 +10,7 @@ import { describeServerError, serverError } from "../failures.js";
 import type { Transaction } from "../transaction.js";
 import { castingIntake } from "./kept-types.js";
 import type { Layout } from "./layout.js";
-import { ChunkEntry, NOTHING_DEFERRED } from "./ledger.js";
+import { ChunkEntry, type Claim, NOTHING_DEFERRED } from "./ledger.js";
 import { columnList, incomingTable, type Intake, keyedIntake } from "./merge.js";
 import { RowEncoder } from "./row-encoder.js";
 
@@ -31,18 +31,19 @@ export async function openChunk(
   database: Database,
   layout: Layout,
   options: ChunkOptions | Pick<ChunkOptions, "kind">,
+  foreseen?: Claim,
 ): Promise<ChunkWriter<RowBatch>> {
   const transaction = await database.begin();
   try {
+    transaction.defer(NOTHING_DEFERRED);
     const entry = "passId" in options ? new ChunkEntry(transaction, options) : undefined;
-    const { occupied, committed } = (await entry?.claim(layout)) ?? { occupied: layout.key !== undefined };
+    const { occupied, committed } = (await entry?.claim(layout, foreseen)) ?? { occupied: layout.key !== undefined };
     let intake: Intake = { table: layout.quoted };
     if (occupied && options.kind !== "create")
       intake =
         layout.key === undefined ? { table: incomingTable(layout) } : keyedIntake(layout, layout.key, options.kind);
-    if (entry === undefined) await transaction.query(NOTHING_DEFERRED);
     if (committed !== undefined) await transaction.commit();
-    else if (intake.setUp !== undefined) await transaction.query(intake.setUp);
+    else if (intake.setUp !== undefined) transaction.defer(intake.setUp);
     return new CopyWriter(transaction, layout, intake, entry, committed);
   } catch (error) {
     transaction.discard();
@@ -149,14 +150,15 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
     const casting = castingIntake(this.#layout, table);
     const copy = `${casting?.setUp ?? ""}SAVEPOINT rows; COPY ${casting?.table ?? table} (${columnList(this.#layout)}) FROM STDIN (FORMAT binary)${casting?.move ?? ""}`;
     try {
-      await transaction.copyIn(`${copy}; ${merge === undefined ? "RELEASE rows" : (merge.update ?? "")}`, [
-        COPY_HEADER,
-        ...rows,
-        COPY_TRAILER,
-      ]);
-      if (merge === undefined) return 0;
+      const data = [COPY_HEADER, ...rows, COPY_TRAILER];
+      const done = `RELEASE rows; ${merge?.clear ?? ""}`;
+      if (!merge?.countsSkipped) {
+        await transaction.copyIn(`${copy}; ${merge?.update ?? ""}; ${merge?.insert ?? ""}; ${done}`, data);
+        return 0;
+      }
+      await transaction.copyIn(`${copy}; ${merge.update ?? ""}`, data);
       const added = await transaction.change(merge.insert);
-      await transaction.query(`RELEASE rows; ${merge.clear}`);
+      transaction.defer(done);
       return added;
     } catch (error) {
       const fault = serverError(error);

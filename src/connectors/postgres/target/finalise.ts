@@ -34,6 +34,9 @@ interface SetAside {
   readonly comment: string | null;
 }
 
+const packed = (statements: readonly Pick<Step, "sql">[]): string =>
+  GIVE_WAY + statements.map(({ sql }) => sql).join(";\n");
+
 const inPhase = (steps: readonly Step[], ...phases: Step["phase"][]): Step[] =>
   steps.filter(({ phase }) => phases.includes(phase));
 
@@ -52,7 +55,7 @@ export class Finaliser {
   async finalise(steps: readonly Step[]): Promise<Finalised> {
     await this.buildIndexes(steps);
     // Before the foreign keys, whose validation is a join.
-    await this.#analyse();
+    await this.analyse();
     await this.#validate(await this.#addConstraints(steps));
     await this.#advanceSequences();
     return this.#conclude();
@@ -68,7 +71,7 @@ export class Finaliser {
 
   /** The rest. It leaves sequences alone, since setting one that is in use could hand out a number twice. */
   async validateEnforced(steps: readonly Step[]): Promise<Finalised> {
-    await this.#analyse();
+    await this.analyse();
     await this.#validate([...steps, ...(await this.#setAside())]);
     return this.#conclude();
   }
@@ -80,11 +83,15 @@ export class Finaliser {
     await this.addAll(inPhase(steps, "index"));
   }
 
-  async #analyse(): Promise<void> {
-    const statements = this.#mapping.layouts
+  async analyse(layouts = this.#mapping.layouts): Promise<void> {
+    const statements = layouts
       .filter(({ existing }) => existing?.owned ?? true)
       .map(({ source, quoted }) => ({ table: source, sql: `ANALYZE ${quoted}` }));
-    await this.#inPacks(statements, this.#together, ({ sql }) => this.#database.atOnce(sql));
+    await this.#inPacks(
+      statements,
+      (some) => this.#database.ask(packed(some)),
+      ({ sql }) => this.#database.ask(sql),
+    );
   }
 
   get #tables(): string {
@@ -141,7 +148,7 @@ export class Finaliser {
   async addAll(steps: readonly Step[]): Promise<void> {
     await this.#inPacks(
       steps,
-      (some) => this.#together(some, MEMORY_TO_BUILD),
+      (some) => this.#database.atOnce(MEMORY_TO_BUILD + packed(some)),
       (step) => this.#add(step),
     );
   }
@@ -237,8 +244,8 @@ export class Finaliser {
     this.#findings.push({ severity: "warning", code, table, message: `In ${table}, ${what} ${problem}`, remedy });
   }
 
-  readonly #together = (statements: readonly Pick<Step, "sql">[], first = ""): Promise<unknown> =>
-    this.#database.atOnce(GIVE_WAY + first + statements.map(({ sql }) => sql).join(";\n"));
+  readonly #together = (statements: readonly Pick<Step, "sql">[]): Promise<unknown> =>
+    this.#database.atOnce(packed(statements));
 
   /** On all connections: each item of a large table alone, then packs. Waits for all, so that a retry does not meet its own earlier statements. */
   async #inPacks<Item extends Pick<Step, "table">>(

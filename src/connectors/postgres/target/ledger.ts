@@ -1,11 +1,13 @@
 import { quoteText } from "../../../expressions/postgres/terms.js";
 import type { Rejection } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
+import { RowferryError } from "../../../model/errors.js";
 import type { Ledger } from "../../../model/table-target.js";
 import type { ChunkOptions } from "../../../model/target.js";
 import { gathered } from "../../gathered.js";
 import { namedRecord, overtaken, pagedRejections, type RejectGroup, takenOver } from "../../relational/ledger.js";
 import { type Database, inGroups } from "../database.js";
+import { serverError } from "../failures.js";
 import { arrayOf, BOOKKEEPING_SCHEMA as OURS } from "../names.js";
 import type { Transaction } from "../transaction.js";
 import type { Layout, Mapping } from "./layout.js";
@@ -49,9 +51,17 @@ export async function ensureBookkeeping(transaction: Transaction, ...next: strin
   if (statements.length > 0) await transaction.query(statements.join(";\n"));
 }
 
+/** Whether the table had rows when the pass began, and the chunk's record if another attempt committed. */
+export interface Claim {
+  readonly occupied: boolean;
+  readonly committed?: Json;
+}
+
 export class PostgresLedger implements Ledger {
   readonly #database: Database;
   readonly #mapping: () => Mapping;
+  /** The pass that began here, and its chunks that have been tried since. */
+  #own: { readonly passId: string; readonly occupied: ReadonlySet<string>; readonly tried: Set<string> } | undefined;
   readonly #insert = gathered(
     (rows: readonly string[]) =>
       this.#database.atOnce(`INSERT INTO ${OURS}.records VALUES ${rows.join(", ")} ON CONFLICT DO NOTHING`),
@@ -85,20 +95,24 @@ export class PostgresLedger implements Ledger {
     const { layouts, plan } = this.#mapping();
     const occupied = await withRows(this.#database, plan.only === "schema" ? [] : layouts);
     const [id, run, tables] = [quoteText(passId), quoteText(runKey), namesOf(layouts)];
-    const transaction = await this.#database.begin();
-    try {
+    await this.#database.transaction(async (transaction) => {
       const rivals = await transaction.query(
         `${ONE_AT_A_TIME}; SELECT id FROM ${OURS}.passes WHERE tables && ${tables}`,
       );
       if (rivals.length > 0 || (occupied.length > 0 && (plan.write ?? "replace") === "replace")) throw overtaken();
-      await transaction.commitAll([
-        `DELETE FROM ${OURS}.passes WHERE run = ${run}`,
-        `INSERT INTO ${OURS}.passes VALUES (${id}, ${run}, ${tables}, ${namesOf(occupied)}, ${quoteText(JSON.stringify(header))})`,
-        ...occupied.filter(({ key }) => key === undefined).map(createIncoming),
-      ]);
-    } finally {
-      transaction.discard();
-    }
+      transaction.defer(`DELETE FROM ${OURS}.passes WHERE run = ${run};
+        INSERT INTO ${OURS}.passes VALUES (${id}, ${run}, ${tables}, ${namesOf(occupied)}, ${quoteText(JSON.stringify(header))})`);
+      for (const layout of occupied) if (layout.key === undefined) transaction.defer(createIncoming(layout));
+    });
+    this.#own = { passId, occupied: new Set(occupied.map(({ shown }) => shown)), tried: new Set() };
+  }
+
+  /** The answer that a chunk's claim is all but sure to get. It is given once, so that another try asks the server. */
+  foresee({ shown }: Layout, { passId, chunk }: ChunkOptions): Claim | undefined {
+    const own = this.#own;
+    if (own?.passId !== passId || own.tried.has(chunk.join())) return undefined;
+    own.tried.add(chunk.join());
+    return { occupied: own.occupied.has(shown) };
   }
 
   async record(passId: string, record: object): Promise<void> {
@@ -130,9 +144,20 @@ export class ChunkEntry {
     this.#key = `${quoteText(passId)}, ${quoteText(chunk.join("/"))}`;
   }
 
-  /** Whether the table had rows when the pass began, and the chunk's record if another attempt, waited for, committed. */
-  async claim(layout: Layout): Promise<{ occupied: boolean; committed?: Json }> {
-    const [pass] = await this.#transaction.query<{ occupied: boolean; claimed: boolean }>(`${NOTHING_DEFERRED};
+  /**
+   * Waits for any other attempt. A claim that is `foreseen` travels with the first rows, and if it was foreseen wrongly
+   * the keys of the ledger refuse it, as a transient failure.
+   */
+  async claim(layout: Layout, foreseen: Claim | undefined): Promise<Claim> {
+    if (foreseen !== undefined) {
+      this.#transaction.defer(`INSERT INTO ${OURS}.records VALUES (${this.#key})`, (error) => {
+        const { schema, table, code = "" } = serverError(error) ?? {};
+        if (schema !== OURS || table !== "records" || !code.startsWith("23")) return undefined;
+        return new RowferryError("target", `Another attempt has been at work on ${layout.shown}.`, { transient: true });
+      });
+      return foreseen;
+    }
+    const [pass] = await this.#transaction.query<{ occupied: boolean; claimed: boolean }>(`
       WITH pass AS (SELECT ${quoteText(layout.shown)} = ANY (occupied) AS occupied FROM ${OURS}.passes WHERE id = ${quoteText(this.#passId)} FOR KEY SHARE),
         claim AS (INSERT INTO ${OURS}.records SELECT ${this.#key} FROM pass ON CONFLICT DO NOTHING RETURNING key)
       SELECT occupied, EXISTS (SELECT FROM claim) AS claimed FROM pass`);

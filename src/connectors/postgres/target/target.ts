@@ -153,7 +153,9 @@ export class PostgresTarget implements TableTarget {
     destination: Destination,
     options: ChunkOptions | Pick<ChunkOptions, "kind">,
   ): Promise<ChunkWriter<RowBatch>> {
-    return openChunk(this.#database, this.#layoutOf(destination), options);
+    const layout = this.#layoutOf(destination);
+    const foreseen = "passId" in options ? this.ledger.foresee(layout, options) : undefined;
+    return openChunk(this.#database, layout, options, foreseen);
   }
 
   async finish(destination: Destination, { kind, chunks }: FinishOptions): Promise<ReadonlyMap<number, number>> {

@@ -1,4 +1,4 @@
-import type { Tracker } from "../../../model/changes.js";
+import type { ChangeSpan, Tracker } from "../../../model/changes.js";
 import { inPortions } from "../../../model/lists.js";
 import type { Column, Table } from "../../../model/schema.js";
 import { isOrdered } from "../key-text.js";
@@ -22,7 +22,7 @@ export interface Instance {
 /** The capture instances that this login may read, the oldest first. Undefined where the database has CDC off. */
 export async function readInstances(server: Server): Promise<Instance[] | undefined> {
   const text = "SELECT is_cdc_enabled AS isOn FROM sys.databases WHERE name = DB_NAME()";
-  const databases = await server.recordsIfAllowed<{ isOn: boolean }>({ text }, SUBJECT);
+  const databases = await server.recordsIfAllowed<{ isOn: boolean }>({ text }, { ...SUBJECT, together: true });
   if (!databases?.[0]?.isOn) return undefined;
   // Unlike cdc.change_tables, the procedure is open to a login that does not own the database.
   const found = await server.recordsIfAllowed<Instance>({ text: "EXEC sys.sp_cdc_help_change_data_capture" }, SUBJECT);
@@ -77,6 +77,11 @@ async function readFloors(server: Server, trackers: readonly Tracker[]): Promise
   return floors;
 }
 
+function changesIn({ from: { tracker, position }, to }: ChangeSpan, parameters: Parameters): string {
+  const range = [stepped(position, 1n), to].map((lsn) => fromHex(parameters.add(lsn), LSN_BYTES)).join(", ");
+  return `cdc.${quoteName(`fn_cdc_get_all_changes_${tracker.via}`)}(${range}, N'all update old') AS c`;
+}
+
 export function changeDataCapture(server: Server): Method {
   return {
     async survey(tables) {
@@ -100,21 +105,23 @@ export function changeDataCapture(server: Server): Method {
       });
     },
 
-    read({ tracker, position }, to, columns) {
-      const changes = `cdc.${quoteName(`fn_cdc_get_all_changes_${tracker.via}`)}`;
-      const range = `${fromHex("@p0", LSN_BYTES)}, ${fromHex("@p1", LSN_BYTES)}`;
+    changesIn,
+
+    read(from, to, columns) {
+      const parameters = new Parameters();
       // No DISTINCT: keys that the collation takes for one are different ids.
-      const from = `${changes}(${range}, N'all update old') AS c`;
-      return selectChanged(server, tracker, columns, from, [stepped(position, 1n), to]);
+      return selectChanged(server, from.tracker, columns, changesIn({ from, to }, parameters), parameters.values);
     },
 
     async lost(cursors) {
       const text = `SELECT ${toHex("sys.fn_cdc_get_max_lsn()")} AS latest`;
-      const [{ latest }] = await server.records<{ latest: string | null }>({ text }, SUBJECT);
-      const floors = await readFloors(
-        server,
-        cursors.map(({ tracker }) => tracker),
-      );
+      const [[{ latest }], floors] = await Promise.all([
+        server.records<{ latest: string | null }>({ text }, SUBJECT),
+        readFloors(
+          server,
+          cursors.map(({ tracker }) => tracker),
+        ),
+      ]);
       return cursors.map(({ position }, index) => {
         const [next, floor] = [stepped(position, 1n), floors[index]];
         return floor === undefined || latest === null || next < floor || (position > latest && next !== floor);

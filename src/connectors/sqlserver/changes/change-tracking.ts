@@ -1,3 +1,4 @@
+import type { ChangeSpan } from "../../../model/changes.js";
 import type { Table } from "../../../model/schema.js";
 import type { Server } from "../server.js";
 import { quoteTable } from "../sql.js";
@@ -32,6 +33,11 @@ export function primaryKeyOf(table: Table): string[] | undefined {
   return table.indexes.find(({ role }) => role === "primary-key")?.columns.map(({ name }) => name);
 }
 
+/** Not bounded by `to`: a key has one row, with its latest version, so a busy row would be put off for ever. */
+function changesIn({ from: { tracker, position } }: ChangeSpan): string {
+  return `CHANGETABLE(CHANGES ${quoteTable(tracker.table)}, ${BigInt(position.split("/")[0])}) AS c`;
+}
+
 /** A position is a version, then the version at which tracking began: TRUNCATE leaves no change, but resets that. */
 export function changeTracking(server: Server): Method {
   return {
@@ -50,17 +56,8 @@ export function changeTracking(server: Server): Method {
       }));
     },
 
-    // Not bounded by `to`: a key has one row, with its latest version, so a busy row would be put off for ever.
-    read({ tracker, position }, _, columns) {
-      const version = BigInt(position.split("/")[0]);
-      return selectChanged(
-        server,
-        tracker,
-        columns,
-        `CHANGETABLE(CHANGES ${quoteTable(tracker.table)}, ${version}) AS c`,
-        [],
-      );
-    },
+    changesIn,
+    read: (from, to, columns) => selectChanged(server, from.tracker, columns, changesIn({ from, to }), []),
 
     async lost(cursors) {
       const tables = cursors.map(({ tracker }) => tracker.table);

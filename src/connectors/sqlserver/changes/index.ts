@@ -3,7 +3,7 @@ import type { Server } from "../server.js";
 import { looksBeyondRow } from "../user-text.js";
 import { changeDataCapture } from "./cdc.js";
 import { changeTracking } from "./change-tracking.js";
-import type { Method } from "./method.js";
+import { type Method, probeChanges } from "./method.js";
 import { modifiedDate } from "./modified-date.js";
 import { rowversion } from "./rowversion.js";
 import { disabling, enabling } from "./switches.js";
@@ -50,6 +50,12 @@ export function changesOn(server: Server): Changes {
         (method, own) => method.heads(own),
       ),
     read: (from, to, columns) => methods[from.tracker.method].read(from, to, columns),
+    mayHaveChanged: (spans) =>
+      byMethod(
+        spans,
+        ({ from }) => from.tracker,
+        (method, own) => probeChanges(server, method, own),
+      ),
     lost: (cursors) =>
       byMethod(
         cursors,
