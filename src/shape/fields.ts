@@ -31,11 +31,12 @@ export function resolveFields(
   checkClashes(table, chosen, paths, taken);
   const jsonColumns = jsonColumnsOf(table, options);
   const zoneOf = timeZones(table, options, plan);
+  const zoneless = { decimals: options.decimals ?? plan.decimals };
   return chosen.map((column, index) => ({
     path: paths[index],
     column: columns.positionOf(column),
     holdsJson: jsonColumns.includes(column),
-    options: { decimals: options.decimals ?? plan.decimals, timeZone: zoneOf(column) },
+    options: zoneOf(column) === undefined ? zoneless : { timeZone: zoneOf(column), ...zoneless },
   }));
 }
 

@@ -1,5 +1,6 @@
 import type { Json } from "../model/connector.js";
 import { RowferryError } from "../model/errors.js";
+import { groupBy } from "../model/lists.js";
 import type { Plan, TablePlan } from "../model/plan.js";
 import { type Catalog, qualifiedName, type Table } from "../model/schema.js";
 import { chooseTables, type ChosenTable } from "./choose-tables.js";
@@ -15,10 +16,7 @@ const ID_AND_STAMP_BYTES = 90;
 
 /** Binds a plan to a source's tables. Every mistake in a name shows here, before anything is written. */
 export function resolveJobs(plan: Plan, catalog: Catalog, queries: ReadonlyMap<TablePlan, Table> = new Map()): Job[] {
-  const containers = new Map<string, ChosenTable[]>();
-  for (const chosen of chooseTables(plan, catalog, queries)) {
-    containers.set(chosen.container, [...(containers.get(chosen.container) ?? []), chosen]);
-  }
+  const containers = groupBy(chooseTables(plan, catalog, queries), ({ container }) => container);
   return [...containers].flatMap(([name, sharers]) => {
     const types = typesOf(name, sharers);
     const members = sharers.map(({ table, entry }, index) => ({
@@ -26,7 +24,7 @@ export function resolveJobs(plan: Plan, catalog: Catalog, queries: ReadonlyMap<T
       job: resolveJob(table, entry, types[index], plan, catalog),
     }));
     const destination = resolveDestination(name, members, plan);
-    return members.map(({ job }) => ({ ...job, destination }));
+    return members.map(({ job }) => ({ destination, ...job }));
   });
 }
 
@@ -93,7 +91,7 @@ function resolveJob(
     ([name, text]) => [name, resolveTemplate(table, text, columns)] as const,
   );
   const enclosing = { table, columns, taken: [...taken, ...fields.map(({ path }) => path[0])] };
-  const embeds = resolveEmbeds(enclosing, entry.embed ?? [], { plan: planWithin(plan, entry), catalog });
+  const embeds = entry.embed ? resolveEmbeds(enclosing, entry.embed, { plan: planWithin(plan, entry), catalog }) : [];
   if (columns.names.length === 0) {
     throw new RowferryError("usage", `No column of ${source} is left to migrate.`, {
       hint: "Exclude fewer columns, or leave the table out.",

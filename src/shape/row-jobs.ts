@@ -10,6 +10,7 @@ import type { Job } from "./job.js";
 import { displacedName, findColumn, RESERVED_PROPERTIES } from "./names.js";
 
 const TYPICAL_CELL_BYTES = 12;
+const PLAIN = {};
 
 /** Binds a plan to a source's tables, for a target that takes rows. */
 export function requestTables(plan: Plan, catalog: Catalog, queries: ReadonlyMap<TablePlan, Table>): TableRequest[] {
@@ -53,7 +54,10 @@ export function rowJob({ table, columns, key, filter }: TableRequest, placement:
     path: [comparedName(table, column.name)],
     column: list.positionOf(column),
     holdsJson,
-    options: { timeZone, asText: placement.limits[index].asText },
+    options:
+      timeZone === undefined && !placement.limits[index].asText
+        ? PLAIN
+        : { timeZone, asText: placement.limits[index].asText },
   }));
   const all = columns.flatMap(({ column }, index) => lossesOf(column.name, placement.limits[index]));
   const isAccepted = ({ kind }: Loss): boolean => plan.target.acceptLoss?.includes(kind) === true;
@@ -72,7 +76,7 @@ export function rowJob({ table, columns, key, filter }: TableRequest, placement:
     selection: { table, columns: list.names, filter, key: id?.key },
     fields,
     omitNulls: false,
-    id: id ? { ...id.rule, guaranteed: id.rule.guaranteed && !mayMerge } : { prefix: "", guaranteed: true },
+    id: id ? (mayMerge ? { ...id.rule, guaranteed: false } : id.rule) : { prefix: "", guaranteed: true },
     constants: [],
     synthetic: [],
     embeds: [],

@@ -12,7 +12,12 @@ export async function withProgress<T>(
   tables: readonly LiveProgress[],
   work: () => Promise<T>,
 ): Promise<T> {
-  const report = (): void => emit({ type: "progress", stage, tables: tables.map((table) => ({ ...table })) });
+  let shown: readonly TableProgress[] = [];
+  // A listener keeps an event until the next, which is long enough for thousands of copies to reach the old generation.
+  const report = (): void => {
+    shown = tables.map((table, at) => (isSame(table, shown.at(at)) ? shown[at] : { ...table }));
+    emit({ type: "progress", stage, tables: shown });
+  };
   const timer = setInterval(report, EVERY_MS);
   try {
     return await work();
@@ -20,6 +25,12 @@ export async function withProgress<T>(
     clearInterval(timer);
     report();
   }
+}
+
+function isSame(now: TableProgress, before: TableProgress | undefined): boolean {
+  for (const field in now)
+    if (now[field as keyof TableProgress] !== before?.[field as keyof TableProgress]) return false;
+  return true;
 }
 
 export function progressAtStart({ source, destination, selection }: Job): LiveProgress {

@@ -35,7 +35,7 @@ export function readConstraints(
       checks.push({ name, expression: member.properties.CheckExpressionScript ?? "", disabled });
     }
   }
-  return { indexes, foreignKeys, checks };
+  return { indexes: [...indexes], foreignKeys, checks };
 }
 
 function columnNames(element: ModelElement, relationship: string): string[] {

@@ -1,4 +1,4 @@
-import type { Column, Routine, Sequence, Table } from "../../model/schema.js";
+import type { Column, Routine, Sequence, SqlType, Table } from "../../model/schema.js";
 import { viewIndexRoutine } from "../relational/view-indexes.js";
 import type { Archive, Entry } from "./archive.js";
 import { readConstraints, tableNameOf } from "./model-constraints.js";
@@ -62,6 +62,8 @@ export interface Model {
 interface Lookups {
   collation?: string;
   readonly userTypes: Map<string, ModelElement>;
+  /** By specifier, which columns of one type share. */
+  readonly types: Map<ModelElement | undefined, SqlType | undefined>;
   readonly members: Map<string, ModelElement[]>;
   readonly defaults: Map<string | undefined, string | undefined>;
   readonly comments: Map<string | undefined, string | undefined>;
@@ -83,7 +85,13 @@ export async function readModel(archive: Archive, entry: Entry): Promise<Model> 
 }
 
 function collectLookups(elements: readonly ModelElement[]): Lookups {
-  const lookups: Lookups = { userTypes: new Map(), members: new Map(), defaults: new Map(), comments: new Map() };
+  const lookups: Lookups = {
+    userTypes: new Map(),
+    types: new Map(),
+    members: new Map(),
+    defaults: new Map(),
+    comments: new Map(),
+  };
   for (const element of elements) {
     const { type, properties } = element;
     const owner = element.one("DefiningTable") ?? element.one("IndexedObject");
@@ -132,13 +140,17 @@ function readTable(element: ModelElement, lookups: Lookups): ModelTable {
     stored.push(read ?? { name, type: { name: "udt" }, nullable: true });
   }
   const name = tableNameOf(element);
+  const { indexes, foreignKeys, checks } = readConstraints(name, lookups.members.get(element.name) ?? []);
   return {
-    ...name,
-    ...readConstraints(name, lookups.members.get(element.name) ?? []),
+    schema: name.schema,
+    name: name.name,
+    indexes,
+    foreignKeys,
+    checks,
     comment: lookups.comments.get(element.name),
-    stored,
+    stored: [...stored],
     formulas,
-    columnOrder,
+    columnOrder: [...columnOrder],
     unknown,
     masked,
     databaseCollation: lookups.collation ?? "",
@@ -146,7 +158,9 @@ function readTable(element: ModelElement, lookups: Lookups): ModelTable {
 }
 
 function readColumn(element: ModelElement, lookups: Lookups): Column | undefined {
-  const type = resolveType(element.one("TypeSpecifier"), lookups.userTypes);
+  const specifier = element.one("TypeSpecifier");
+  if (!lookups.types.has(specifier)) lookups.types.set(specifier, resolveType(specifier, lookups.userTypes));
+  const type = lookups.types.get(specifier);
   if (type === undefined) return undefined;
   const { Collation: collation, IdentitySeed: seed = "1", IdentityIncrement: increment = "1" } = element.properties;
   return {

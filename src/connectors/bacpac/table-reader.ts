@@ -54,7 +54,7 @@ export class TableReader {
       if ("reason" in column) unreadable.push(column);
       else readable.set(column.name, column);
     }
-    const columns = columnOrder.flatMap((column) => readable.get(column) ?? []);
+    const columns = formulas.length === 0 ? stored : columnOrder.flatMap((column) => readable.get(column) ?? []);
     const estimatedBytes = totalBytes(this.#parts);
     const estimatedRows = Math.round(estimatedBytes * (await this.#density()));
     const described = { schema, name, columns, unreadable, indexes, foreignKeys, checks, comment };

@@ -3,6 +3,8 @@ import { messageOf, RowferryError } from "../../model/errors.js";
 import { type Archive, damaged, type Entry } from "./archive.js";
 
 const MAX_DEPTH = 100;
+/** A longer text would outlive the young generation while it is parsed. */
+const TEXT_BYTES = 16 * 1024;
 const MEGABYTE = 1024 * 1024;
 /** The parser holds all that stands between two tags. */
 const MOST_MEGABYTES_BETWEEN_TAGS = 64;
@@ -46,7 +48,8 @@ export async function visitXml(archive: Archive, entry: Entry, visitor: XmlVisit
     for await (const chunk of archive.read(entry)) {
       if ((sinceTag += chunk.length) > MOST_MEGABYTES_BETWEEN_TAGS * MEGABYTE)
         throw pastLimit(archive, entry, `has more than ${MOST_MEGABYTES_BETWEEN_TAGS} MB between two tags`);
-      parser.write(decoder.decode(chunk, { stream: true }));
+      for (let at = 0; at < chunk.length; at += TEXT_BYTES)
+        parser.write(decoder.decode(chunk.subarray(at, at + TEXT_BYTES), { stream: true }));
     }
     parser.close();
   } catch (error) {

@@ -45,8 +45,20 @@ export function newColumnType(request: ColumnRequest, postgis: string | null): s
   return postgresTypeName(type).replace(/^timestamp\(/, request.timeZone === undefined ? "$&" : "timestamptz(");
 }
 
+const ENUM: PostgresType = { kind: "text" };
+const NO_LIMITS: ColumnLimits = {};
+/** Thousands of columns have a few dozen types. */
+const parsed = new Map<string, PostgresType>();
+
 /** Reads a type as we declare it or as the server prints it. */
 export function parseType(declared: string, isEnum = false): PostgresType {
+  if (isEnum) return ENUM;
+  const type = parsed.get(declared) ?? readType(declared);
+  parsed.set(declared, type);
+  return type;
+}
+
+function readType(declared: string): PostgresType {
   const [size, scale = 0] =
     /\((\d+)(?:,(-?\d+))?\)/
       .exec(declared)
@@ -54,8 +66,7 @@ export function parseType(declared: string, isEnum = false): PostgresType {
       .map((part) => Number(part ?? 0)) ?? [];
   const name = declared.replace(/\(.*\)/, "").replace(/^.*\.(?=(geography|geometry|citext)$)/, "");
   const digits = size ?? MAX_TIME_DIGITS;
-  if (isEnum || /^(text|xml|json|citext|(var|bp)?char|character( varying)?)$/.test(name))
-    return { kind: "text", length: isEnum ? undefined : size };
+  if (/^(text|xml|json|citext|(var|bp)?char|character( varying)?)$/.test(name)) return { kind: "text", length: size };
   if (name === "numeric")
     return { kind: "numeric", limits: size === undefined ? undefined : { precision: size, scale } };
   if (/^time( without time zone)?$/.test(name)) return { kind: "time", digits };
@@ -76,7 +87,7 @@ export function nearestType(type: PostgresType): SqlType {
 export function limitsOf(request: ColumnRequest, target: PostgresType): ColumnLimits | undefined {
   const { type } = request.column;
   const { name } = type;
-  const when = (fits: boolean, limits: ColumnLimits = {}): ColumnLimits | undefined => (fits ? limits : undefined);
+  const when = (fits: boolean, limits = NO_LIMITS): ColumnLimits | undefined => (fits ? limits : undefined);
   switch (target.kind) {
     case "text":
       return { validTextOnly: isText(type), asText: !isText(type) && name !== "xml" && !holdsJson(request) };

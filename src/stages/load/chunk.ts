@@ -58,17 +58,12 @@ export function chunkRunner(
   readers: LimitFunction,
 ): Perform<ChunkTask, ChunkReport> {
   const feeds = feedsOf(session, new RunFolder(...assignment.run), assignment.pass);
-  const routes = feeds.map((feed, job) => routeOf(session, session.jobs[job], feed));
-  return async (task, tell) => {
-    const attempt = (): Promise<void> =>
-      new ChunkAttempt(session, task, tell).run(routes[task.job], assignment, readers);
-    await attempt().catch(async (error: unknown) => {
-      if (!(error instanceof TryAgainHere)) throw error;
-      session.emit({ type: "notice", level: "warning", message: error.message });
-      await tell({ type: "again" });
-      await attempt();
-    });
-  };
+  return (task, tell) =>
+    new ChunkAttempt(session, task, tell).run(
+      routeOf(session, session.jobs[task.job], feeds[task.job]),
+      assignment,
+      readers,
+    );
 }
 
 class ChunkAttempt {

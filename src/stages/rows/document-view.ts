@@ -20,8 +20,8 @@ export const keyValuesOf = (id: string): KeyValues => id.split(ID_JOINER).map(un
 
 /** Shows tables as the documents that their source rows make, so that one comparison serves every target. */
 export function documentView(rows: TableTarget, jobs: readonly Job[]): Target {
-  const byName = new Map(jobs.map((job) => [job.destination.name, asReadBack(job)]));
-  const jobOf = ({ name }: Destination): Job => byName.get(name) as Job;
+  const byName = new Map(jobs.map((job) => [job.destination.name, job]));
+  const jobOf = ({ name }: Destination): Job => asReadBack(byName.get(name) as Job);
 
   async function* allRows(destination: Destination): AsyncIterable<RowBatch> {
     for (const slice of await rows.split(destination)) yield* rows.read(destination, slice);
@@ -71,6 +71,7 @@ export function documentView(rows: TableTarget, jobs: readonly Job[]): Target {
     rows,
     identity: rows.identity,
     durableWrites: false,
+    destinationsAtOnce: rows.destinationsAtOnce,
     close: () => rows.close(),
     inspect: (destinations, options) => rows.inspect(destinations, options),
     prepare: (destinations, options) => rows.prepare(destinations, options),

@@ -131,7 +131,6 @@ function layOut(request: TableRequest, { schema, name }: Relation, surroundings:
       ? design.columns
       : design.columns.map((column) => inExisting(column, existing));
   return {
-    ...requestedFields(request, columns),
     schema,
     name,
     existing,
@@ -140,6 +139,7 @@ function layOut(request: TableRequest, { schema, name }: Relation, surroundings:
     shown: shownName({ schema, name }),
     quoted: quoteRelation({ schema, name }),
     unfinished: action !== "keep" || made?.finalised === false,
+    ...requestedFields(request, columns),
   };
 }
 
