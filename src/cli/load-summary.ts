@@ -1,5 +1,6 @@
 import { formatCount, formatDuration, plural } from "../model/format.js";
 import { describeLoss } from "../model/losses.js";
+import { listNames } from "../model/nearest.js";
 import type { PreviewResult } from "../stages/load/preview.js";
 import type { MigrateResult, TableResult } from "../stages/load/result.js";
 import { print, printTable } from "./terminal.js";
@@ -20,6 +21,7 @@ export function printLoad({
   untranslatedFile,
   ok,
   sourceChanged,
+  orphaned,
 }: MigrateResult): void {
   const total = (figure: keyof Omit<TableResult, "source" | "target">): number =>
     tables.reduce((sum, table) => sum + table[figure], 0);
@@ -52,6 +54,7 @@ export function printLoad({
     );
   else if (findings.some(({ code }) => code === "source-changed"))
     print("The source changed during the load, so the copy may differ from it.", "yellow");
+  if (orphaned.length > 0) print(`Rows of ${listNames(orphaned)} have no parent, and are not in the target.`, "red");
   if (rejectsFile !== undefined)
     print(`${plural(total("rejected"), "row")} rejected. The keys and reasons are in ${rejectsFile}`, "yellow");
   for (const loss of losses) print(`Accepted loss in ${describeLoss(loss)}`);

@@ -17,6 +17,8 @@ export interface Tracker {
   readonly remembers?: readonly string[];
   /** Columns that can change without a trace. */
   readonly blindTo: readonly string[];
+  /** Whole rows can come and go without a trace, as when a partition is switched. */
+  readonly missesRows?: boolean;
 }
 
 /** How far a tracker has seen. Only its source understands a position. */

@@ -57,9 +57,11 @@ const source = z.strictObject({
     .optional()
     .describe("Spans of this machine's local time, such as 22:00-06:00, outside which no chunk is started."),
   accept: z
-    .array(z.enum(["masked-columns", "row-level-security", "encrypted-columns", "changes"]))
+    .array(z.enum(["masked-columns", "row-level-security", "encrypted-columns", "changes", "orphan-rows"]))
     .optional()
-    .describe("Copy what this login sees, although that may not be the real data. `changes`: nor of one moment."),
+    .describe(
+      "Copy what this login sees, although that may not be the real data. `changes`: nor of one moment. `orphan-rows`: nor have rows without a parent.",
+    ),
   ...SOURCE_SETTINGS,
 });
 

@@ -22,6 +22,19 @@ describe("throughput", PATIENCE, () => {
     expect(await sdk(w.cosmos).throughput(String(throughput).startsWith("shared") ? undefined : "Sale")).toBe(result);
   });
 
+  test("waits while an earlier change holds the offer", async () => {
+    const w = await sales({ throughput: 4000, steady: { throughput: 400 } });
+    await w.once();
+    // The offer is read once more before it is replaced.
+    await w.cut(
+      ({ message }) => !message.startsWith("Take Sale") || w.cosmos.fail({ status: 423 }, { on: "metadata", after: 1 }),
+    );
+    expect([await sdk(w.cosmos).throughput("Sale"), w.said()]).toEqual([
+      400,
+      expect.stringContaining("an earlier change"),
+    ]);
+  });
+
   test("stays if the user says no, and the ending says what that costs", async () => {
     const w = await sales({ throughput: 4000, steady: { throughput: 400 } });
     await w.once();

@@ -2,6 +2,7 @@ import { mkdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { RunEvent } from "../../src/model/events.js";
+import type { Plan } from "../../src/model/plan.js";
 import { migrate } from "../../src/stages/load/migrate.js";
 import { readFolder } from "../support/cli.js";
 import { scratchFolder } from "../support/scratch.js";
@@ -28,6 +29,20 @@ test("a load from a bacpac and one from a server write the same documents and re
   expect(orphans[1]).toEqual(orphans[0]);
   expect(readFolder(loads[0].out).Orders).toHaveLength(5);
   expect(readFolder(loads[1].out)).toEqual(readFolder(loads[0].out));
+});
+
+test("orphans make a load incomplete, also when it is reported again, unless they are accepted or copied", async () => {
+  const [connection, folder] = [await bacpacOf(shop), scratchFolder()];
+  const orders = { table: "Orders", embed: [{ table: "Line" }] };
+  const start = (tables: Plan["tables"], accept?: ["orphan-rows"]) =>
+    migrate(
+      { source: { connection, accept }, target: { connection: join(folder, `out${tables!.length}`) }, tables },
+      { stateFolder: join(folder, "state") },
+    );
+  for (const alreadyDone of [false, true])
+    expect(await start([orders])).toMatchObject({ ok: false, orphaned: ["dbo.Line"], alreadyDone });
+  expect((await start([orders], ["orphan-rows"])).ok).toBe(true);
+  expect((await start([orders, { table: "Line" }])).ok).toBe(true);
 });
 
 test("a masked column in an embedded table refuses the load", async () => {

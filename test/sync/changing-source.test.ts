@@ -1,3 +1,5 @@
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { migrate, verify } from "../../src/index.js";
 import { isProven } from "../../src/stages/load/result.js";
@@ -29,4 +31,14 @@ test("without a position it is not ok, unless every value is equal or the plan a
   expect(isProven(result, await verify(plan, options))).toBe(true);
   const accepting = await migrate({ ...plan, source: { ...plan.source, accept: ["changes"] } }, options);
   expect(accepting).toMatchObject({ ok: true, alreadyDone: true });
+});
+
+// Switched rows are in the table or gone from it, with no change captured. To the target that is the same as this.
+test("under CDC, the rows of a partition that was switched in or out are found", PATIENCE, async () => {
+  const w = await world({ method: "cdc", sql: ITEMS, target: "folder", standIn: { partitioned: ["Item"] } });
+  await w.once();
+  const file = join(w.plan.target.connection, "Item.jsonl");
+  writeFileSync(file, readFileSync(file, "utf8").replace('"id":"3"', '"id":"9"'));
+  expect((await w.once()).tables).toMatchObject([{ method: "cdc", compares: "keys" }]);
+  await w.expectEqual();
 });

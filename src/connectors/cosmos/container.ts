@@ -142,6 +142,8 @@ export class Container {
         .sort((a, b) => (a.min < b.min ? -1 : 1));
       const whole = live.every((range, index) => range.min === (live[index - 1]?.max ?? ALL_KEYS.min));
       if (whole && live.at(-1)?.max === ALL_KEYS.max) {
+        const parents = new Map(stored.map((range) => [String(range.id), range.parents ?? []]));
+        this.#gateway.sessions.noteParents(this.#path, parents);
         const known = new Map(this.ranges.map((range) => [range.id, range]));
         this.ranges = live.map(
           (range) =>

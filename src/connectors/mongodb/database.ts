@@ -15,10 +15,12 @@ type Driver = typeof import("mongodb");
 
 const FORM = "Write it as mongodb://user:password@host:27017/database, with the password percent-encoded.";
 const PAGE = { bytes: 256 * 1024, documents: 1000 };
-/** Failovers, shutdowns, lost cursors, write conflicts, and the throttling of Cosmos DB. */
+/** Failovers, shutdowns, lost cursors, write conflicts, chunks that moved between shards, and the throttling of Cosmos DB. */
 const TRANSIENT_CODES = new Set([
-  6, 7, 43, 50, 64, 89, 91, 112, 175, 189, 262, 9001, 10107, 11600, 11602, 13435, 13436, 16500,
+  6, 7, 43, 50, 63, 64, 89, 91, 112, 133, 134, 150, 175, 189, 262, 9001, 10058, 10107, 11600, 11602, 13388, 13435,
+  13436, 16500,
 ]);
+const TRANSIENT_LABELS = ["RetryableWriteError", "RetryableError", "SystemOverloadedError", "PoolRequestedRetry"];
 
 export function isTransientCode(code: unknown): boolean {
   return TRANSIENT_CODES.has(Number(code));
@@ -114,7 +116,9 @@ export class Database {
       throw new RowferryError(role, `Could not connect to MongoDB: ${messageOf(error)}`, {
         hint: /auth/i.test(messageOf(error))
           ? "Check the user and password. A user that is kept in another database needs ?authSource=admin."
-          : "Check the host, the port, TLS and the firewall.",
+          : /wire version/.test(messageOf(error))
+            ? "The driver needs MongoDB 4.4 or later. For Cosmos DB, raise the account's server version under Features."
+            : "Check the host, the port, TLS and the firewall.",
         // While it selects a server, the driver has been trying again itself.
         transient: error instanceof driver.MongoNetworkError && isBrokenLink(error),
         unproven: true,
@@ -132,7 +136,7 @@ export class Database {
     const transient =
       network(error) ||
       isTransientCode(error.code) ||
-      error.hasErrorLabel("RetryableWriteError") ||
+      TRANSIENT_LABELS.some((label) => error.hasErrorLabel(label)) ||
       // A bulk write wraps whatever interrupted it.
       (error instanceof MongoBulkWriteError && network(error.errorResponse));
     const hint =

@@ -3,10 +3,13 @@ import { messageOf, RowferryError } from "../../model/errors.js";
 import { isBrokenLink } from "../broken-link.js";
 import { BOOKKEEPING_SCHEMA as OURS } from "./names.js";
 
-/** Lost connections, deadlocks, too many connections, and a server that is stopping or starting. */
-const TRANSIENT_STATES = /^(08(?!P01)|40|53300|55P03|57P0[1235])/;
+/** Lost connections, deadlocks, too many connections, timeouts of a session, an outdated snapshot, and a server that is stopping or starting. */
+const TRANSIENT_STATES = /^(08(?!P01)|25P0[34]|40(?!002)|53300|55P03|57P0[1235]|72000)/;
 
 const STARTING = "57P03";
+
+/** PgBouncer calls every failure of its own a violation of the protocol, a lost server too. PostgreSQL names the routine that failed. */
+const isOfPooler = ({ code, routine }: pg.DatabaseError): boolean => code === "08P01" && routine === undefined;
 
 const HINTS: Partial<Record<string, string>> = {
   "28P01": "Check the user and the password.",
@@ -41,7 +44,7 @@ export function explain(error: unknown, identity: string, connected: boolean): R
     const hint = state === "42501" && server.message.endsWith(`schema ${OURS}`) ? SHARE_BOOKKEEPING : HINTS[state];
     return new RowferryError("target", `${identity}: ${describeServerError(server)}`, {
       hint: wantsTls ? "The server may take only TLS connections: leave sslmode=disable out." : (hint ?? server.hint),
-      transient: TRANSIENT_STATES.test(state),
+      transient: TRANSIENT_STATES.test(state) || (connected && isOfPooler(server)),
       unproven: !connected && state !== STARTING,
       cause: server,
     });

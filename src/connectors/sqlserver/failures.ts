@@ -25,11 +25,17 @@ export class LinkError extends Error {
   }
 }
 
-/** Failover, restart, a serverless database waking, resource limits, deadlock, a killed session, an aborted snapshot, a bulk load that met DDL. */
+// prettier-ignore
 const TRANSIENT = new Set([
-  596, 601, 615, 921, 922, 926, 976, 978, 983, 1204, 1205, 1222, 3958, 3961, 3966, 4221, 4891, 6005, 6006, 8645, 8651,
-  10928, 10929, 10936, 17142, 17809, 18401, 40020, 40143, 40166, 40197, 40501, 40540, 40613, 42108, 42109, 49918, 49919,
-  49920,
+  // Failover, restart, a replica that is behind, a serverless database waking, a killed session.
+  596, 615, 921, 922, 926, 927, 941, 952, 976, 978, 982, 983, 988, 3947, 3948, 4221, 6005, 6006, 17142, 18401, 40020, 40143,
+  40166, 40197, 40540, 40613, 40623, 40671, 42108, 42109, 49802,
+  // Resource limits.
+  1204, 1232, 8645, 8651, 10928, 10929, 10936, 17809, 40189, 40501, 40642, 40648, 40675, 40903, 49918, 49919, 49920,
+  // Deadlocks and other conflicts, those of memory-optimised tables too, and aborted snapshots.
+  601, 1205, 1222, 3941, 3950, 3953, 3957, 3958, 3960, 3961, 3966, 41301, 41302, 41305, 41325, 41839,
+  // A statement that met DDL.
+  539, 2816, 4117, 4184, 4891, 41339, 41383,
 ]);
 const CANNOT_OPEN_DATABASE = [4060, 4063, 4064, 911, 916];
 /** A wrong, disabled, locked or expired login. */

@@ -2,6 +2,7 @@ import { NULL_CELL, type RowBatch } from "../../model/batch.js";
 import { ValueError } from "../../model/errors.js";
 import type { Finding } from "../../model/events.js";
 import { plural } from "../../model/format.js";
+import type { Plan } from "../../model/plan.js";
 import { qualifiedName } from "../../model/schema.js";
 import type { JoinStep, Selection } from "../../model/source.js";
 import type { Embed, KeyColumn, Nest } from "../../shape/embed/resolve.js";
@@ -10,6 +11,8 @@ import type { Job } from "../../shape/job.js";
 import { ByteWriter } from "../../values/byte-writer.js";
 import { jsonWriterFor } from "../../values/json.js";
 import type { ReadContext } from "../read-context.js";
+
+const ORPHAN_ROWS = "orphan-rows";
 
 function namesOf({ selection }: Nest, keys: readonly KeyColumn[]): string[] {
   return keys.map(({ column }) => selection.columns[column]);
@@ -82,6 +85,16 @@ export async function reportOrphans(
   context.emit({ type: "finding", finding: findingOf(job, embed, reference, orphans.count, examples) });
 }
 
+/** The tables whose orphans the plan neither accepts nor copies by another job. */
+export function tablesWithLostOrphans(
+  { plan, jobs }: { readonly plan: Plan; readonly jobs: readonly Job[] },
+  findings: readonly Finding[],
+): string[] {
+  if (plan.source.accept?.includes(ORPHAN_ROWS)) return [];
+  const tables = findings.flatMap(({ code, table = [] }) => (code === ORPHAN_ROWS ? table : []));
+  return [...new Set(tables)].filter((table) => !jobs.some(({ source }) => source === table));
+}
+
 function findingOf(
   job: Job,
   embed: Embed,
@@ -93,12 +106,12 @@ function findingOf(
   const [has, is] = count === 1 ? ["has", "is"] : ["have", "are"];
   return {
     severity: "warning",
-    code: "orphan-rows",
+    code: ORPHAN_ROWS,
     table,
     message:
       `${plural(count, "row")} of ${table} ${has} no parent in ${qualifiedName(parent.table)}, and ${is} not in ` +
       `${embed.name} of any document in "${job.destination.name}". For example: ${examples.join("; ")}.`,
-    remedy: `Correct ${step.inner.join(", ")} in the source, or also migrate ${table} as a table of its own.`,
+    remedy: `Correct ${step.inner.join(", ")} in the source, or also migrate ${table} as a table of its own. To do without them, add "${ORPHAN_ROWS}" to source.accept in the plan.`,
   };
 }
 

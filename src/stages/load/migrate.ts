@@ -10,6 +10,7 @@ import { type Journal, RunFolder } from "../../runtime/run-folder.js";
 import { canBeFollowed } from "../change-positions.js";
 import { destinationsOf, inspectTarget, unitOf } from "../containers.js";
 import { onQueue } from "../crew/start-crew.js";
+import { tablesWithLostOrphans } from "../documents/embed-orphans.js";
 import { keylessFindings } from "../documents/keyless-documents.js";
 import { reportFindings } from "../findings.js";
 import { type LiveProgress, progressAtStart, withProgress } from "../progress.js";
@@ -70,7 +71,12 @@ export async function migrate(plan: Plan, options: MigrateOptions = {}): Promise
     const tables = tableResults(pass, resumed);
     const countMismatches = pass.finished?.mismatches ?? [];
     const rejectsFile = tables.some(({ rejected }) => rejected > 0) ? run.rejectsFile : undefined;
-    const allArrived = rejectsFile === undefined && countMismatches.length === 0 && finalised?.complete !== false;
+    const orphaned = tablesWithLostOrphans(session, [...findings, ...(pass.header.findings ?? [])]);
+    const allArrived =
+      rejectsFile === undefined &&
+      orphaned.length === 0 &&
+      countMismatches.length === 0 &&
+      finalised?.complete !== false;
     const sourceChanged = session.plan.source.accept?.includes("changes") ? [] : (pass.finished?.unfollowed ?? []);
     const ok = allArrived && sourceChanged.length === 0;
     session.emit({
@@ -81,6 +87,7 @@ export async function migrate(plan: Plan, options: MigrateOptions = {}): Promise
       ok,
       allArrived,
       sourceChanged,
+      orphaned,
       runId: pass.header.runId,
       alreadyDone,
       seconds: (performance.now() - startedAt) / 1000,

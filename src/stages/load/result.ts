@@ -16,10 +16,12 @@ export interface TableResult extends Readonly<Tally> {
 export interface MigrateResult {
   /** `allArrived`, and nothing is in `sourceChanged`. */
   readonly ok: boolean;
-  /** Every row that was read arrived, and each container holds as many documents as it should, or each table its keys. */
+  /** Every row arrived, and each container holds as many documents as it should, or each table its keys. */
   readonly allArrived: boolean;
   /** Tables that were written to during the load, and that `sync` cannot bring up to date from a saved position. */
   readonly sourceChanged: readonly string[];
+  /** Embedded tables with rows that have no parent, and so are nowhere in the target. */
+  readonly orphaned: readonly string[];
   readonly runId: string;
   /** The run had finished before, so nothing was written. */
   readonly alreadyDone: boolean;

@@ -159,7 +159,8 @@ export function routeOf(source: Source, job: Job, trackers: readonly Tracker[]):
     // Change Tracking has one entry for all spellings of a key, so it can hide the one that an id was made from.
     const hidesSpelling =
       tracker.method === "change-tracking" && (index === 0 || !byLink) && typesOf(table, columns).some(isText);
-    const seesDepartures = remembers !== undefined && (byLink || nesting !== undefined) && !hidesSpelling;
+    const seesDepartures =
+      remembers !== undefined && (byLink || nesting !== undefined) && !hidesSpelling && !tracker.missesRows;
     if (!seesDepartures) needs.add(index === 0 ? "keys" : "values");
   }
   return {

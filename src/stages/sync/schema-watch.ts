@@ -18,7 +18,13 @@ function basisOf({ plan, jobs }: Session, catalog: Catalog, trackers: readonly T
         table.columns.map((column) => ({ ...column, identity: undefined })),
         table.indexes.filter(({ unique }) => unique),
       ]),
-    trackers.map(({ table, method, via, blindTo }) => [qualifiedName(table), method, via, blindTo]),
+    trackers.map(({ table, method, via, blindTo, missesRows }) => [
+      qualifiedName(table),
+      method,
+      via,
+      blindTo,
+      missesRows,
+    ]),
   ]);
 }
 

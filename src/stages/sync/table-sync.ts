@@ -87,12 +87,12 @@ export class TableSync {
     this.unsealed = "compared";
     await this.#seals.break(job.destination);
     let owesComparison = false;
-    // Rows that ALTER TABLE SWITCH brings in keep their old rowversions, so no change names them.
+    // Rows that ALTER TABLE SWITCH brings in are not captured and keep their old rowversions, so no change names them.
     const onAbsent = async (ids: string[]): Promise<void> => {
       if (this.route.deletes) await touchIds(ids);
       else owesComparison = true;
     };
-    const seesAllArrivals = this.route.method !== "rowversion";
+    const seesAllArrivals = !this.route.watches.some(({ tracker }) => tracker.missesRows);
     const { written, deleted, suspects, wasEqual } = await compareJob(
       this.#session,
       job,

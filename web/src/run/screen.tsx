@@ -152,7 +152,7 @@ function Outcome({ run: { state, failure, endedAt, notice } }: { readonly run: A
     return <Notice tone="warn" title="rowferry stopped during this run. Resume it: nothing is lost or doubled." />;
   if (result.value === undefined || result.loading) return null;
 
-  const { ok, alreadyDone, tables, countMismatches, sourceChanged = [], runId } = result.value;
+  const { ok, alreadyDone, tables, countMismatches, sourceChanged = [], orphaned = [], runId } = result.value;
   const count = (field: "written" | "rejected" | "skipped" | "dropped" | "deleted"): number =>
     totalOf(tables, (table) => table[field]);
   const others = (["rejected", "skipped", "dropped", "deleted"] as const).filter((field) => count(field) > 0);
@@ -167,6 +167,7 @@ function Outcome({ run: { state, failure, endedAt, notice } }: { readonly run: A
     ...(sourceChanged.length > 0
       ? ["The source changed during the load, so the copy may differ from it. Validation tells."]
       : []),
+    ...orphaned.slice(0, 3).map((table) => `Rows of ${table} have no parent, and are not in the target.`),
     ...countMismatches
       .slice(0, 3)
       .map(

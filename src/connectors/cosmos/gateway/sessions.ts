@@ -19,6 +19,7 @@ function isLater(token: string, other: string): boolean {
 /** The latest session token of each partition. A read that carries it sees every write that we were told of. */
 export class Sessions {
   readonly #tokens = new Map<string, Map<string, string>>();
+  readonly #parents = new Map<string, ReadonlyMap<string, readonly string[]>>();
 
   note(request: Request, reply: Reply): void {
     const header = reply.headers[SESSION_HEADER];
@@ -33,13 +34,22 @@ export class Sessions {
     }
   }
 
-  /** A range without a token of its own may descend from one that has, which the service can tell. */
+  noteParents(containerPath: string, parentsByRange: ReadonlyMap<string, readonly string[]>): void {
+    this.#parents.set(containerPath, parentsByRange);
+  }
+
+  /** A range without a token of its own goes by its parents'. Those of a large container's every range would not fit in a header. */
   tokenFor(request: Request): string | undefined {
-    const tokens = this.#tokens.get(containerOf(request.path) ?? "");
-    return tokens && (tokens.get(request.headers?.[RANGE_HEADER] ?? "") ?? [...tokens.values()].join(","));
+    const container = containerOf(request.path) ?? "";
+    const tokens = this.#tokens.get(container);
+    if (tokens === undefined) return undefined;
+    const range = request.headers?.[RANGE_HEADER] ?? "";
+    const forebears = this.#parents.get(container)?.get(range) ?? [...tokens.keys()];
+    return tokens.get(range) ?? forebears.flatMap((parent) => tokens.get(parent) ?? []).join(",");
   }
 
   forget(containerPath: string): void {
     this.#tokens.delete(containerPath);
+    this.#parents.delete(containerPath);
   }
 }

@@ -1,4 +1,5 @@
 import type { OfferDefinition } from "@azure/cosmos";
+import { RowferryError } from "../../../model/errors.js";
 import { formatDollars } from "../../../model/format.js";
 import type { Adjustment } from "../../../model/going-live.js";
 import type { SteadyThroughput } from "../../../model/plan.js";
@@ -10,6 +11,7 @@ import {
   type Provisioned,
 } from "../../../model/prices.js";
 import type { Destination } from "../../../model/target.js";
+import { withRetries } from "../../../runtime/retry.js";
 import type { Account, Survey } from "../account.js";
 import { throughputCommands } from "../az-commands.js";
 import { jsonOf, type Reply } from "../gateway/http.js";
@@ -23,6 +25,8 @@ interface Pool {
   readonly now: Provisioned;
   readonly offerId?: string;
 }
+
+const LOCKED = 423;
 
 const ruOf = (wish: SteadyThroughput): number => Number(/\d+/.exec(String(wish))?.[0] ?? 0);
 
@@ -74,7 +78,14 @@ async function replaceOffer(account: Account, id: string, wanted: Provisioned): 
   const put = async (offer: OfferDefinition, content: object, more = {}): Promise<Reply> => {
     const headers = { "content-type": "application/json", ...more };
     const body = JSON.stringify({ ...offer, content });
-    const reply = await gateway.request({ method: "PUT", path: `/offers/${id}`, headers, body });
+    const reply = await withRetries(gateway, "", async () => {
+      const answer = await gateway.request({ method: "PUT", path: `/offers/${id}`, headers, body });
+      if (answer.status !== LOCKED) return answer;
+      throw new RowferryError("target", "Cosmos DB is still making an earlier change of this throughput.", {
+        hint: "One that splits partitions takes hours. Run the same command again once it has ended.",
+        transient: true,
+      });
+    });
     if (reply.status >= 300 && reply.status !== 403) throw gateway.refusal(reply);
     return reply;
   };

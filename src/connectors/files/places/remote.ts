@@ -29,6 +29,8 @@ export interface Refusal {
   readonly status: number;
   /** Its own word for that, such as `NoSuchBucket`. */
   readonly code?: string;
+  /** The client has put the cause right. */
+  readonly mended?: boolean;
 }
 
 /** What differs between a web server, Blob Storage and S3. */
@@ -198,7 +200,7 @@ export class Remote {
       });
     }
     const { status, code = "" } = refusal;
-    const busy = BUSY_STATUS.has(status) || code === "RequestTimeout";
+    const busy = BUSY_STATUS.has(status) || code === "RequestTimeout" || refusal.mended === true;
     const denied = status === 401 || status === 403;
     const answer = /^\w{1,64}$/.test(code) ? `${status} ${code}` : status;
     return new RowferryError(this.#role, `The server of ${shown} answered ${answer}.`, {

@@ -138,11 +138,16 @@ class S3Place implements Place, Service {
   }
 
   refusal(error: unknown): Refusal | undefined {
-    const { name, $metadata } = error as { name?: string; $metadata?: { httpStatusCode?: number } };
+    const { name, $metadata } = error as {
+      name?: string;
+      $metadata?: { httpStatusCode?: number; clockSkewCorrected?: boolean };
+    };
     const status = $metadata?.httpStatusCode;
     if (status === undefined || status < 300) return undefined;
     // An answer without a body gets a made-up name.
-    return { status, code: /^(Unknown|Error$|\d)/.test(name ?? "") ? undefined : name };
+    const code = /^(Unknown|Error$|\d)/.test(name ?? "") ? undefined : name;
+    // The SDK has learnt the server's time, and signs with that from now on.
+    return { status, code, mended: status === 403 && $metadata?.clockSkewCorrected };
   }
 
   async close(): Promise<void> {

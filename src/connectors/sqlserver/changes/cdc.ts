@@ -1,6 +1,6 @@
 import type { ChangeSpan, Tracker } from "../../../model/changes.js";
 import { inPortions } from "../../../model/lists.js";
-import type { Column, Table } from "../../../model/schema.js";
+import type { Column, Table, TableName } from "../../../model/schema.js";
 import { isOrdered } from "../key-text.js";
 import type { Server } from "../server.js";
 import { Parameters, quoteName } from "../sql.js";
@@ -10,6 +10,10 @@ import { fromHex, isTable, type Method, selectChanged, stepped, toHex } from "./
 const LSN_BYTES = 10;
 const INSTANCES_PER_STATEMENT = 500;
 const SUBJECT = { subject: "the state of change data capture" };
+
+/** CDC allows a partition to be switched in or out, and captures none of its rows. */
+const PARTITIONED = `SELECT SCHEMA_NAME(t.schema_id) AS [schema], t.name FROM sys.tables AS t
+WHERE EXISTS (SELECT 1 FROM sys.partitions AS p WHERE p.object_id = t.object_id AND p.partition_number > 1)`;
 
 export interface Instance {
   readonly source_schema: string;
@@ -88,9 +92,12 @@ export function changeDataCapture(server: Server): Method {
       const all = (await readInstances(server)) ?? [];
       if (all.length === 0) return [];
       const faithful = await readFaithfulCollations(server, tables);
+      const partitioned = (await server.recordsIfAllowed<TableName>({ text: PARTITIONED }, SUBJECT)) ?? [];
+      const missesRows = (table: Table): boolean =>
+        partitioned.some(({ schema, name }) => isTable(table, schema, name));
       return tables.flatMap((table) =>
         instancesOf(table, all)
-          .map((instance) => trackerOf(table, instance, faithful))
+          .map((instance) => ({ ...trackerOf(table, instance, faithful), missesRows: missesRows(table) }))
           .sort((a, b) => a.blindTo.length - b.blindTo.length)
           .slice(0, 1),
       );

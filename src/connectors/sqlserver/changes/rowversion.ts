@@ -18,7 +18,7 @@ export function rowversion(server: Server): Method {
     survey: async (tables) =>
       tables.flatMap((table) => {
         const column = table.columns.find(({ type }) => type.name === "rowversion");
-        return column ? { table, method: "rowversion", via: column.name, blindTo: [] } : [];
+        return column ? { table, method: "rowversion", via: column.name, blindTo: [], missesRows: true } : [];
       }),
 
     async heads(trackers) {

@@ -179,7 +179,7 @@ function perIndex(
           partition_id: partition,
           container_id: partition,
           allocation_unit_id: partition,
-          partition_number: 1,
+          partition_number: session.database.partitioned.includes(object.name) ? 2 : 1,
           rows: rowCount,
           row_count: rowCount,
         };

@@ -36,6 +36,8 @@ export interface DatabaseOptions extends CaptureOptions {
   readCommittedSnapshot?: boolean;
   /** Permissions that the login lacks, such as "UNMASK", "VIEW DATABASE STATE" or "SELECT ON dbo.Orders". */
   denied?: string[];
+  /** Tables whose rows the catalog shows in a second partition. Nothing else follows from that. */
+  partitioned?: string[];
 }
 
 export const fullName = (object: DatabaseObject) => `${object.schema}.${object.name}`;
@@ -45,6 +47,7 @@ export class Database {
   readonly sqlite = new Sqlite();
   readonly id = 5;
   bloat = 1;
+  partitioned: string[] = [];
   readonly log: TransactionLog;
   readonly schemas = new Map([
     [1, "dbo"],
@@ -78,7 +81,15 @@ export class Database {
     this.queryStore = options.queryStore ?? false;
     this.log = new TransactionLog(this, options);
     this.name = options.database ?? this.name;
-    for (const key of ["user", "bloat", "version", "engineEdition", "snapshotIsolation", "readCommittedSnapshot"])
+    for (const key of [
+      "user",
+      "bloat",
+      "partitioned",
+      "version",
+      "engineEdition",
+      "snapshotIsolation",
+      "readCommittedSnapshot",
+    ])
       this[key] = options[key] ?? this[key];
     this.collation = collationNamed(options.collation ?? "SQL_Latin1_General_CP1_CI_AS");
     for (const permission of options.denied ?? []) this.denied.add(permission.toUpperCase());
