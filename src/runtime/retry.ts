@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isTransient, RowferryError } from "../model/errors.js";
 import type { Emit } from "../model/events.js";
 import { naming } from "../model/format.js";
+import { isBrokenLink } from "./broken-link.js";
 
 /** How the attempts at something are spaced, and when they end. `failures` counts from 1. */
 export interface Pacing {
@@ -118,6 +119,17 @@ export async function withRetries<T>(
       await wait(patience.failed(naming(what, error.message), error), signal);
     }
   }
+}
+
+/** For a first attempt by code that takes every failure of the network as transient. Only a broken link is tried again. */
+export function withFirstContact<T>(context: RetryContext, attempt: () => Promise<T>): Promise<T> {
+  return withRetries(context, "", () =>
+    attempt().catch((error: unknown) => {
+      if (!isTransient(error)) throw error;
+      const { code, message, hint, cause } = error;
+      throw new RowferryError(code, message, { hint, cause, transient: isBrokenLink(cause ?? error), unproven: true });
+    }),
+  );
 }
 
 /**

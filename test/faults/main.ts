@@ -56,7 +56,10 @@ function report(schedule: Schedule, played: Played) {
 async function keepLane(next: () => Schedule | void) {
   for (let schedule = next(); schedule !== undefined;) {
     const args = [...(flags.tmpfs ? ["--tmpfs"] : []), ...(jobs === 1 ? ["--save"] : [])];
-    const lane = fork(fileURLToPath(new URL("lane.ts", import.meta.url)), args).on("error", () => undefined);
+    // Detached, so that after Ctrl-C it ends its schedule and stops its servers.
+    const lane = fork(fileURLToPath(new URL("lane.ts", import.meta.url)), args, {
+      detached: process.platform !== "win32",
+    }).on("error", () => undefined);
     const exited = once(lane, "exit");
     const broken = { violations: ["the suite itself failed"], fired: [], errors: [], story: [], cpuSeconds: 0 };
     for (let works = true; works && schedule !== undefined; schedule = next()) {

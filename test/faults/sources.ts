@@ -15,6 +15,8 @@ const schemaWith = (text: string) => `
 function bySql(execute: (sql: string) => Promise<unknown>) {
   const text = (value: string) => `N'${value.replaceAll("'", "''")}'`;
   const values = ({ N, Shop, Note, Qty }: Row) => `(${N}, ${text(Shop)}, ${text(Note)}, ${Qty})`;
+  const byRow = (rows: Row[], value: (row: Row) => unknown) =>
+    `CASE N ${rows.map((row) => `WHEN ${row.N} THEN ${value(row)}`).join(" ")} END`;
   let held = NOTHING;
   return async (data: Data) => {
     const statements = TABLES.flatMap((table) => {
@@ -22,10 +24,9 @@ function bySql(execute: (sql: string) => Promise<unknown>) {
       return [
         added.length > 0 && `INSERT INTO ${table} VALUES ${added.map(values)}`,
         removed.length > 0 && `DELETE FROM ${table} WHERE N IN (${removed.map(({ N }) => N)})`,
-        ...updated.map(
-          ({ N, Shop, Note, Qty }) =>
-            `UPDATE ${table} SET Shop = ${text(Shop)}, Note = ${text(Note)}, Qty = ${Qty} WHERE N = ${N}`,
-        ),
+        updated.length > 0 &&
+          `UPDATE ${table} SET Shop = ${byRow(updated, ({ Shop }) => text(Shop))}, Note = ${byRow(updated, ({ Note }) => text(Note))},
+           Qty = ${byRow(updated, ({ Qty }) => Qty)} WHERE N IN (${updated.map(({ N }) => N)})`,
       ].filter(Boolean);
     });
     await execute(["BEGIN TRANSACTION", ...statements, "COMMIT"].join(";\n"));

@@ -69,6 +69,8 @@ export class Subject {
     });
     [this.#said, this.#cpu] = ["", 0];
     child.on("error", () => undefined).stderr!.on("data", (text) => (this.#said += text));
+    // It can also die between two commands, of something that the last one left behind.
+    child.on("close", () => this.#child === child && (this.#child = undefined));
     await Promise.race([once(child, "message"), once(child, "close")]);
     if (!child.connected) throw new Error(`rowferry did not start. Is it built?\n${this.#said}`);
     return child;
@@ -95,7 +97,6 @@ export class Subject {
     let ending: Ending | undefined;
     let wake: (message?: any) => void = () => {};
     const onClose = (code: number | null, signal: string | null) => {
-      this.#child = undefined;
       const killed = signal === "SIGKILL" || (child.killed && this.#said === "");
       ending = { how: killed ? "killed" : "crash", code: code ?? undefined, stderr: this.#said, ...none };
       wake();

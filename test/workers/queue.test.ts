@@ -173,7 +173,7 @@ describeWith("Redis", hasRedis && process.platform !== "win32", "a queue on Redi
 
   test("a worker of another version is refused", async () => {
     const { url } = redis.database();
-    const board = await Board.open(url, { env: {}, emit() {} });
+    const board = await Board.open(url, { env: {}, emit() {}, signal: new AbortController().signal });
     await board.post({ start: "1a", version: "0.0.1", publicKey: "", run: "", target: "" }, {} as any);
     const beats = setInterval(() => void board.beat("1a", { at: Date.now() } as any), 100);
     onTestFinished(() => (clearInterval(beats), board.close()));

@@ -1,6 +1,6 @@
 import pg from "pg";
 import { messageOf, RowferryError } from "../../model/errors.js";
-import { isBrokenLink } from "../broken-link.js";
+import { isBrokenLink } from "../../runtime/broken-link.js";
 import { BOOKKEEPING_SCHEMA as OURS } from "./names.js";
 
 /** Lost connections, deadlocks, too many connections, timeouts of a session, an outdated snapshot, and a server that is stopping or starting. */

@@ -1,5 +1,5 @@
 import { messageOf, RowferryError } from "../../model/errors.js";
-import { isBrokenLink } from "../broken-link.js";
+import { isBrokenLink } from "../../runtime/broken-link.js";
 import { describeServer, type ServerAddress } from "./connection-string.js";
 import { quoteName } from "./sql.js";
 

@@ -12,8 +12,8 @@ import type { Role } from "../../model/connection-form.js";
 import type { ConnectorContext } from "../../model/connector.js";
 import { messageOf, RowferryError } from "../../model/errors.js";
 import type { Sharing } from "../../model/sharing.js";
+import { isBrokenLink } from "../../runtime/broken-link.js";
 import { withRetries } from "../../runtime/retry.js";
-import { isBrokenLink } from "../broken-link.js";
 
 const TRANSIENT = new Set([408, 429, 500, 502, 503, 504]);
 const TIMEOUT_MS = 120_000;

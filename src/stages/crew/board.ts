@@ -2,6 +2,7 @@ import type { Queue } from "bullmq";
 import { expandEnvironment } from "../../connectors/registry.js";
 import type { ConnectorContext } from "../../model/connector.js";
 import { QueueServer } from "../../runtime/queue-server.js";
+import { withFirstContact } from "../../runtime/retry.js";
 import type { Allowance } from "./allowance.js";
 import type { Briefing } from "./briefing.js";
 import type { Answer } from "./task.js";
@@ -70,7 +71,11 @@ export class Board {
   readonly server: QueueServer;
   readonly #queue: Queue<Notice | Orders>;
 
-  static async open(url: string, { env, emit }: Pick<ConnectorContext, "env" | "emit">): Promise<Board> {
+  static open(url: string, context: Pick<ConnectorContext, "env" | "emit" | "signal">): Promise<Board> {
+    return withFirstContact(context, () => Board.#connect(url, context));
+  }
+
+  static async #connect(url: string, { env, emit }: Pick<ConnectorContext, "env" | "emit">): Promise<Board> {
     const onTrouble = (message: string): void => emit({ type: "detail", message: `Queue: ${message}` });
     const server = await QueueServer.open(expandEnvironment(url, env), onTrouble);
     try {

@@ -37,7 +37,7 @@ export interface WorkerResult {
  */
 export async function worker(options: WorkerOptions): Promise<WorkerResult> {
   const { signal = new AbortController().signal, onEvent: emit = () => undefined, idleSeconds = Infinity } = options;
-  const board = await Board.open(options.queue, { env: options.env ?? process.env, emit });
+  const board = await Board.open(options.queue, { env: options.env ?? process.env, emit, signal });
   const warn = (error: unknown): void => emit({ type: "notice", level: "warning", message: messageOf(error) });
   let chunks = 0;
   let before: readonly Posting[] = [];

@@ -4,8 +4,7 @@ import type { ConnectorContext } from "../../../model/connector.js";
 import { isTransient, RowferryError } from "../../../model/errors.js";
 import type { Emit } from "../../../model/events.js";
 import type { Regions } from "../../../model/prices.js";
-import { eagerly, Patience, wait, withRetries } from "../../../runtime/retry.js";
-import { isBrokenLink } from "../../broken-link.js";
+import { eagerly, Patience, wait, withFirstContact } from "../../../runtime/retry.js";
 import { isLoopback } from "../../proxy.js";
 import type { CosmosAddress } from "../connection-string.js";
 import { cancelled, explanation, isPassing, networkFailure, refusal, regionMoved, statusText } from "../failures.js";
@@ -94,13 +93,7 @@ export class Gateway {
     const silence = wait(FIRST_CONTACT_MS, done.signal).then(() => {
       throw networkFailure(this.#origin, new Error(`no answer within ${FIRST_CONTACT_MS / 1000} s`));
     });
-    const reading = withRetries(this, "", () =>
-      this.#readAccount(FIRST_CONTACT_ATTEMPTS).catch((error: unknown) => {
-        if (!isTransient(error)) throw error;
-        const { code, message, hint, cause } = error;
-        throw new RowferryError(code, message, { hint, cause, transient: isBrokenLink(cause), unproven: true });
-      }),
-    );
+    const reading = withFirstContact(this, () => this.#readAccount(FIRST_CONTACT_ATTEMPTS));
     await Promise.race([reading, silence]).finally(() => done.abort());
   }
 

@@ -1,8 +1,8 @@
 import type { Role } from "../../../model/connection-form.js";
 import type { ConnectorContext } from "../../../model/connector.js";
 import { messageOf, RowferryError } from "../../../model/errors.js";
+import { isBrokenLink } from "../../../runtime/broken-link.js";
 import { withRetries } from "../../../runtime/retry.js";
-import { isBrokenLink } from "../../broken-link.js";
 import type { ByteSpan, StoredFile } from "../place.js";
 
 const PIECE_BYTES = 256 * 1024;
