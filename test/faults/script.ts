@@ -63,7 +63,11 @@ export async function enact({ seed, stage, traits, source: kind }: Schedule, { o
     const result = await insist(["migrate", ...flags]);
     fail(...miscounted(shaped(data), result, "read"), ...miscounted(arrived(shaped(data)), result, "written"));
     const listed = existsSync(result.rejectsFile ?? "") ? readFileSync(result.rejectsFile, "utf8") : "";
-    fail(...mislisted(shaped(data), result, listed));
+    const { story } = operator.saboteur;
+    // Where the list itself was damaged, the command has to say so.
+    const isExcused =
+      story.some((line) => /^\w+-state: .*rejects/.test(line)) && story.some((line) => /no longer listed/.test(line));
+    if (!isExcused) fail(...mislisted(shaped(data), result, listed));
   }
 
   /** Writes while the sync runs, and stops it the moment that it claims to have every change. */

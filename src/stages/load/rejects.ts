@@ -1,8 +1,10 @@
-import { appendFileSync, createReadStream, createWriteStream, mkdirSync } from "node:fs";
+import { appendFileSync, createReadStream, createWriteStream, existsSync, mkdirSync } from "node:fs";
 import { open, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
 import { pipeline } from "node:stream/promises";
 import type { Rejection } from "../../model/batch.js";
+import { plural } from "../../model/format.js";
 import type { Pass } from "../../runtime/pass.js";
 import type { RunFolder } from "../../runtime/run-folder.js";
 import { idOfKey, keyOfId } from "../../shape/id-rule.js";
@@ -57,14 +59,39 @@ export function chunkRejectFiles(run: RunFolder, pass: Pass): string[] {
   );
 }
 
+export interface ListedRejection extends Rejection {
+  readonly table: string;
+  readonly target: string;
+}
+
+/** What is left of a file of rejected rows that may be torn or gone, each with its line. */
+export async function* readRejects(path: string): AsyncIterable<[ListedRejection, string]> {
+  if (!existsSync(path)) return;
+  for await (const line of createInterface(createReadStream(path))) {
+    let rejection: ListedRejection;
+    try {
+      rejection = JSON.parse(line) as ListedRejection;
+    } catch {
+      continue;
+    }
+    yield [rejection, line];
+  }
+}
+
 /** Joins the rejects of all finished chunks into the run's file. */
-export async function gatherRejects({ jobs, target }: Session, run: RunFolder, pass: Pass): Promise<void> {
+export async function gatherRejects({ jobs, target, emit }: Session, run: RunFolder, pass: Pass): Promise<void> {
   const files = chunkRejectFiles(run, pass);
   if (files.length === 0) return rm(run.rejectsFile, { force: true });
+  let unlisted = jobs.reduce((sum, _, job) => sum + pass.tallyOf(job).rejected, 0);
   await pipeline(
     async function* () {
       const ledger = target.rows?.ledger;
-      if (ledger === undefined) for (const file of files) yield* createReadStream(file);
+      if (ledger === undefined)
+        for (const file of files)
+          for await (const [, line] of readRejects(file)) {
+            unlisted--;
+            yield `${line}\n`;
+          }
       else
         for (const [index, job] of jobs.entries())
           if (pass.tallyOf(index).rejected > 0)
@@ -72,4 +99,7 @@ export async function gatherRejects({ jobs, target }: Session, run: RunFolder, p
     },
     createWriteStream(run.rejectsFile, { mode: 0o600, flush: true }),
   );
+  if (target.rows !== undefined || unlisted <= 0) return;
+  const message = `${plural(unlisted, "rejected row")} ${unlisted === 1 ? "is" : "are"} no longer listed, since the state folder was damaged. rowferry verify finds every missing row.`;
+  emit({ type: "notice", level: "warning", message });
 }

@@ -1,6 +1,4 @@
-import { createReadStream } from "node:fs";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { openSource } from "../../connectors/registry.js";
 import type { Changes } from "../../model/changes.js";
 import { messageOf } from "../../model/errors.js";
@@ -9,6 +7,7 @@ import type { Pass, PassHeader } from "../../runtime/pass.js";
 import type { RunFolder } from "../../runtime/run-folder.js";
 import { asSource } from "../collections/source-view.js";
 import { loadForSync } from "../load/migrate.js";
+import { readRejects } from "../load/rejects.js";
 import type { Session } from "../session.js";
 import { Follower } from "./follower.js";
 import type { Key } from "./keys.js";
@@ -74,18 +73,22 @@ export async function loadFirst(session: Session, run: RunFolder, outlook: Outlo
 export async function adoptRejects(follower: Follower, run: RunFolder, pass: Pass): Promise<void> {
   if (pass.header.jobs.every((_, job) => pass.tallyOf(job).rejected === 0)) return;
   const keys = new Map(follower.tables.map((table) => [table, [] as Key[]]));
-  for await (const line of createInterface(createReadStream(run.rejectsFile))) {
-    const {
-      table,
-      target,
-      id,
-      key: values,
-    } = JSON.parse(line) as { table: string; target: string; id?: string; key: Key | null };
+  const listed = pass.header.jobs.map(() => 0);
+  const indexOf = (source: string, target: string): number =>
+    pass.header.jobs.findIndex((job) => job.source === source && job.target === target);
+  for await (const [{ table, target, id, key: values }] of readRejects(run.rejectsFile)) {
+    listed[indexOf(table, target)]++;
     for (const [{ job, route }, own] of keys) {
       if (job.source !== table || job.destination.name !== target || own.length >= MOST_REJECTED / 2) continue;
-      const key = id === undefined ? values : route.naming.keyOf(id);
+      const key = id === undefined ? (values as Key | undefined) : route.naming.keyOf(id);
       if (key) own.push(key);
     }
   }
-  for (const [table, own] of keys) await table.touch(own);
+  for (const [table, own] of keys) {
+    const index = indexOf(table.job.source, table.job.destination.name);
+    // Its file is torn or gone, so only a comparison can find them.
+    if (index >= 0 && listed[index] < pass.tallyOf(index).rejected && table.route.method !== "none")
+      table.state.owesComparison = true;
+    await table.touch(own);
+  }
 }

@@ -1,5 +1,3 @@
-import { createReadStream } from "node:fs";
-import { createInterface } from "node:readline";
 import type { Finding } from "../../model/events.js";
 import { totalOf } from "../../model/lists.js";
 import { listNames } from "../../model/nearest.js";
@@ -8,6 +6,7 @@ import type { Selection } from "../../model/source.js";
 import type { RunFolder } from "../../runtime/run-folder.js";
 import type { Nest } from "../../shape/embed/resolve.js";
 import type { Job } from "../../shape/job.js";
+import { readRejects } from "../load/rejects.js";
 import type { Session } from "../session.js";
 import type { RejectedRow, TableVerdict, VerifyResult } from "./result.js";
 
@@ -33,14 +32,13 @@ export async function recallLoad(
   );
   const rejected = totalOf([...pass.header.jobs.keys()], (job) => pass.tallyOf(job).rejected);
   const rejectedRows: RejectedRow[] = [];
-  const readRejects = async (): Promise<void> => {
-    for await (const line of createInterface({ input: createReadStream(run.rejectsFile) })) {
-      const { table, target, id, reason } = JSON.parse(line) as RejectedRow & { readonly target: string };
+  const noteReasons = async (): Promise<void> => {
+    for await (const [{ table, target, id, reason }] of readRejects(run.rejectsFile)) {
       if (rejectedRows.length < MOST_REJECTED_SHOWN) rejectedRows.push({ table, id, reason });
       if (reasons.has(nameOf(target, id))) reasons.set(nameOf(target, id), `The load rejected it. ${reason}`);
     }
   };
-  if (rejected > 0 && pass.finished !== undefined) await readRejects().catch(() => undefined);
+  if (rejected > 0 && pass.finished !== undefined) await noteReasons().catch(() => undefined);
   const { runId, startedAt } = pass.header;
   return {
     load: { runId, startedAt, finishedAt: pass.finished?.at, rejected, rejectedRows },

@@ -22,8 +22,8 @@ class Timer {
   #referenced = true;
   #cleared = false;
 
-  constructor(callback, delay, repeats) {
-    Object.assign(this, { callback, repeats, delay: delay >= 1 && delay < 2 ** 31 ? Number(delay) : 1 });
+  constructor(callback, delay, repeats, origin = callback) {
+    Object.assign(this, { callback, repeats, origin, delay: delay >= 1 && delay < 2 ** 31 ? Number(delay) : 1 });
     this.refresh();
   }
 
@@ -61,8 +61,8 @@ class Timer {
 
 const clear = (timer) => (timer instanceof Timer ? timer.close() : realClear(timer));
 const replacements = {
-  setTimeout: (callback, delay, ...given) => new Timer(() => callback(...given), delay, false),
-  setInterval: (callback, delay, ...given) => new Timer(() => callback(...given), delay, true),
+  setTimeout: (callback, delay, ...given) => new Timer(() => callback(...given), delay, false, callback),
+  setInterval: (callback, delay, ...given) => new Timer(() => callback(...given), delay, true, callback),
   clearTimeout: clear,
   clearInterval: clear,
 };
@@ -122,6 +122,14 @@ export function timersOf(work) {
   const added = [...pending].filter((timer) => !before.has(timer));
   return () => added.forEach((timer) => timer.close());
 }
+
+/** What keeps the process alive, with the start of each timer's code. */
+export const waitsFor = () => [
+  ...process.getActiveResourcesInfo().filter((name) => name !== "Timeout"),
+  ...[...pending]
+    .filter((timer) => timer.hasRef())
+    .map(({ delay, origin }) => `${delay} ms for ${String(origin).replace(/\s+/g, " ").slice(0, 80)}`),
+];
 
 export const shiftOfDate = () => dateShift;
 

@@ -2,7 +2,7 @@
 import { writeSync } from "node:fs";
 import { register } from "node:module";
 import { fileURLToPath } from "node:url";
-import { advance, shiftDate, timersOf } from "./clock.js";
+import { advance, shiftDate, timersOf, waitsFor } from "./clock.js";
 import { armDisk, diskReport } from "./disk.js";
 import { hasSent, isWaitingForSystem } from "./activity.js";
 import { advanceThreads, threads, threadsStarted } from "./threads.js";
@@ -39,7 +39,10 @@ for (const name of ["stdout", "stderr"]) {
     return true;
   };
 }
-process.on("exit", (code) => code !== 0 && writeSync(2, output.stderr.slice(-4000)));
+process.on("exit", (code) => {
+  const state = `${output.stdout ? "It had printed its result, and" : "It"} waited for: ${waitsFor()}`;
+  if (code !== 0) writeSync(2, `${output.stderr.slice(-4000)}${state}`);
+});
 
 const cpuTime = () => process.cpuUsage().user + process.cpuUsage().system;
 let runs = 0;
@@ -98,7 +101,7 @@ process.on("message", (message) => {
   if (message.type === "run") void run(message);
   if (message.type === "skip") void putForward(message);
   if (message.type === "interrupt") interrupt();
-  if (message.type === "show") process.send({ type: "shown", ...output, waitsFor: process.getActiveResourcesInfo() });
+  if (message.type === "show") process.send({ type: "shown", ...output, waitsFor: waitsFor() });
   if (message.type === "token") {
     tokenWaiters.shift()(message.token);
     if (tokenWaiters.length === 0) process.channel.unref();
