@@ -2,12 +2,14 @@
 FROM node:22-slim AS build
 WORKDIR /source
 COPY . .
-RUN npm ci && npm run build && npm pack
+# Packing installs what the build needs, and builds.
+RUN npm pack
 
 FROM node:22-slim
 COPY --from=build /source/rowferry-*.tgz /tmp/
-# A queue on PostgreSQL needs only bullmq.
-RUN npm install --global /tmp/rowferry-*.tgz bullmq@6 ioredis && npm cache clean --force && rm /tmp/rowferry-*.tgz
+# Optional packages. Add those that your connectors need, as in --build-arg PACKAGES="bullmq@6 ioredis@6 mongodb@7".
+ARG PACKAGES="bullmq@6 ioredis@6"
+RUN npm install --global /tmp/rowferry-*.tgz $PACKAGES && npm cache clean --force && rm /tmp/rowferry-*.tgz
 # By number, so that Kubernetes can tell that it is not root.
 USER 1000
 WORKDIR /home/node

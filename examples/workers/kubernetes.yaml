@@ -31,15 +31,23 @@ spec:
   template:
     spec:
       restartPolicy: Never
-      securityContext: { runAsNonRoot: true, fsGroup: 1000 }
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: { type: RuntimeDefault }
+        fsGroup: 1000
+        # Otherwise each new pod opens the files that hold rows to the group.
+        fsGroupChangePolicy: OnRootMismatch
       initContainers:
         # A killed pod's claim on the state folder is honoured for 30 seconds, since the next pod has another host name.
         - name: wait
           image: rowferry
+          securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
           command: [sleep, "31"]
       containers:
         - name: coordinator
           image: rowferry
+          securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
           args: [migrate, /plan/plan.json, --queue, "env:QUEUE", --state, /state/rowferry, --verify, --yes]
           envFrom: [{ secretRef: { name: rowferry } }]
           resources:
@@ -61,11 +69,13 @@ spec:
   template:
     spec:
       restartPolicy: Never
-      securityContext: { runAsNonRoot: true }
+      automountServiceAccountToken: false
+      securityContext: { runAsNonRoot: true, seccompProfile: { type: RuntimeDefault } }
       containers:
         - name: worker
           image: rowferry
-          # Long enough for the pause between the load and the verify, in which PostgreSQL builds its indexes.
+          securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: [ALL] } }
+          # It must outlast what the coordinator does alone: its scans before the load, and PostgreSQL's indexes after it.
           args: [worker, --queue, "env:QUEUE", --idle-exit, 30m]
           envFrom: [{ secretRef: { name: rowferry } }]
           resources:

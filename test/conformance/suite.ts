@@ -6,7 +6,7 @@ import { migrate, type Plan, type StageOptions, verify } from "../../src/index.j
 import { readFolder, sortedById } from "../support/cli.js";
 import { describeWith } from "../support/needs.js";
 import { scratchFolder } from "../support/scratch.js";
-import { helper } from "../workers/in-process.js";
+import { helper, loadEachChunkTwice } from "../workers/in-process.js";
 import { hasRedis, startRedis } from "../workers/redis.js";
 
 /** An empty store of the connector under test, which has or will get one table or collection: `items`. */
@@ -163,6 +163,19 @@ export function conforms(title: string, subject: Subject) {
       await migrateWithStops(back, options);
       expect(readOut(back)).toEqual(sortedById(input));
     });
+
+    if (subject.shared)
+      test("a chunk that two copies run at once arrives once", async () => {
+        const { options, into, expectToHold } = await setUp();
+        const input = documents(30, flat);
+        const plan = into(input);
+        // A first load, and then one that meets its documents.
+        for (const write of [undefined, "upsert"] as const) {
+          const result = await loadEachChunkTwice({ ...plan, write }, options);
+          expect(result.tallyOf(0)).toMatchObject({ written: 30, rejected: 0 });
+        }
+        await expectToHold(input);
+      });
 
     if (subject.shared)
       describeWith("redis-server", hasRedis, "on a queue", () => {

@@ -29,7 +29,8 @@ interface Item extends Keyed, Operation {
 
 function tableName(name: string): string {
   const kept = name.normalize("NFKD").replace(/[^a-z0-9]/gi, "");
-  return (/^[a-z]../i.test(kept) && kept.toLowerCase() !== "tables" ? kept : `Table${kept}`).slice(0, 63);
+  const valid = /^[a-z]../i.test(kept) ? kept : `Table${kept}`;
+  return (valid.toLowerCase() === "tables" ? `Table${valid}` : valid).slice(0, 63);
 }
 
 export class TableShelf implements Shelf<Item> {

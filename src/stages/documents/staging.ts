@@ -1,4 +1,4 @@
-import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, open, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { crc32 } from "node:zlib";
 import type { Rejection, ShapedBatch } from "../../model/batch.js";
@@ -6,10 +6,14 @@ import type { Slice } from "../../model/connector.js";
 import { RowferryError } from "../../model/errors.js";
 import { rowsIn } from "../../shape/shaped-batch.js";
 import { ByteWriter } from "../../values/byte-writer.js";
-import { giveBack } from "../../values/spare-buffers.js";
+import { borrowCopy, giveBack } from "../../values/spare-buffers.js";
 
 const FILE_BYTES = 4 * 1024 * 1024;
+const USUAL_FILE_BYTES = 1.125 * FILE_BYTES;
 const LINE_FEED = 0x0a;
+
+/** Fresh buffers of this size pile up until the whole heap is collected. */
+const spareRooms: WeakRef<ByteWriter>[] = [];
 
 type StagedBounds = { readonly file: string; readonly checksum: number };
 
@@ -67,14 +71,37 @@ export async function* drained(folder: string, slices: readonly Slice[]): AsyncI
 export async function* readStaged(folder: string, slice: Slice): AsyncIterable<ShapedBatch> {
   const { file, checksum } = slice.bounds as StagedBounds;
   const path = join(folder, file);
-  const bytes = await readFile(path).catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ENOENT") throw error;
-  });
-  if (bytes === undefined || crc32(bytes) !== checksum) {
-    throw new RowferryError("disk", `The staged documents in ${path} are missing or damaged.`, {
-      hint: "Delete the state folder, and run again with --write replace.",
+  const room = spareRooms.pop()?.deref() ?? new ByteWriter();
+  try {
+    const bytes = await readInto(room, path).catch((error: NodeJS.ErrnoException) => {
+      if (error.code !== "ENOENT") throw error;
     });
+    if (bytes === undefined || crc32(bytes) !== checksum) {
+      throw new RowferryError("disk", `The staged documents in ${path} are missing or damaged.`, {
+        hint: "Delete the state folder, and run again with --write replace.",
+      });
+    }
+    yield* batchesIn(bytes);
+  } finally {
+    spareRooms.push(new WeakRef(room));
   }
+}
+
+async function readInto(room: ByteWriter, path: string): Promise<Buffer> {
+  const file = await open(path);
+  try {
+    const { size } = await file.stat();
+    room.length = 0;
+    const bytes = room.reserve(Math.max(size, Math.min(2 * size, USUAL_FILE_BYTES)));
+    for (let read = -1; read !== 0 && room.length < size; room.length += read)
+      read = (await file.read(bytes, room.length, size - room.length)).bytesRead;
+    return room.view();
+  } finally {
+    await file.close();
+  }
+}
+
+function* batchesIn(bytes: Buffer): Iterable<ShapedBatch> {
   for (let at = 0; at < bytes.length;) {
     const start = bytes.indexOf(LINE_FEED, at) + 1;
     const { count, rejected, dropped } = JSON.parse(bytes.toString("utf8", at, start)) as BatchHead;
@@ -82,6 +109,6 @@ export async function* readStaged(folder: string, slice: Slice): AsyncIterable<S
     for (let index = 0; index < count; index++)
       offsets[index + 1] = bytes.indexOf(LINE_FEED, start + offsets[index]) + 1 - start;
     at = start + offsets[count];
-    yield { documents: { count, bytes: bytes.subarray(start, at), offsets }, rejected, dropped };
+    yield { documents: { count, bytes: borrowCopy([bytes.subarray(start, at)]), offsets }, rejected, dropped };
   }
 }

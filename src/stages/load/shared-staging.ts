@@ -2,6 +2,7 @@ import type { Slice } from "../../model/connector.js";
 import { withRetries } from "../../runtime/retry.js";
 import type { Job } from "../../shape/job.js";
 import { rowsIn } from "../../shape/shaped-batch.js";
+import { giveBack } from "../../values/spare-buffers.js";
 import { IdCensus, type Repeat } from "../documents/settle-ids.js";
 import type { SettledBounds } from "../documents/settled-slice.js";
 import { LocalCrew, mostThreads, threadsAskedFor } from "../crew/local-crew.js";
@@ -74,8 +75,10 @@ export class SharedStaging {
     try {
       for await (const files of this.#stageAll(index, slices)) {
         for (const file of files) {
-          for await (const batch of census.noting(keep ? readStaged(folder, file) : drained(folder, [file])))
+          for await (const batch of census.noting(keep ? readStaged(folder, file) : drained(folder, [file]))) {
             onScanned((rows += rowsIn(batch)));
+            giveBack(batch.documents.bytes);
+          }
           if (keep) staged.push(file);
         }
         ends.push({ documents: census.count, rows });
