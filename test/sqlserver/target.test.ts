@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { Connection } from "../../src/connectors/sqlserver/target/connection.js";
 import { migrate, type Plan, sync, verify } from "../../src/index.js";
 import { startSqlServer } from "../standins/sqlserver/index.ts";
 import { describeWithSharedData, sharedData } from "../support/needs.ts";
@@ -61,6 +62,25 @@ test("an existing table rejects just the rows that it would round, cut or refuse
     { id: 6, N: "0.00", S: "é", Origin: 7 },
   ]);
   expect((await run.verify(settings)).tables).toMatchObject([{ missing: 4, different: 0, extra: 0 }]);
+});
+
+test("a chunk that a bad row rolled back is tried again at once, by the copy that knows the row", async () => {
+  const source = await start("CREATE TABLE T (Id int PRIMARY KEY, N int); INSERT T VALUES (1, 1), (2, -1), (3, 1)");
+  const target = await start("CREATE TABLE T (Id int PRIMARY KEY, N int CHECK (N > 0))");
+  // The stand-in has no fault that ends a transaction.
+  const { run } = Connection.prototype;
+  const spy = vi.spyOn(Connection.prototype, "run").mockImplementation(function (this: Connection, text, ...rest) {
+    return text.includes("XACT_STATE") ? Promise.resolve([{ state: -1 }]) : run.call(this, text, ...rest);
+  });
+  onTestFinished(() => spy.mockRestore());
+  const notices: string[] = [];
+  const { tables } = await migrate(
+    { source: { connection: source.connectionString }, target: { connection: target.connectionString } },
+    { stateFolder: scratchFolder(), onEvent: (event) => void (event.type === "notice" && notices.push(event.message)) },
+  );
+  expect(tables).toMatchObject([{ written: 2, rejected: 1 }]);
+  expect(notices.filter((text) => text.includes("rolled"))).toEqual([expect.stringMatching(/left out\.$/)]);
+  expect(await target.execute("SELECT Id FROM T ORDER BY Id")).toEqual([{ Id: 1 }, { Id: 3 }]);
 });
 
 test("without a key, mirror leaves as many of each row as the source has", async () => {
