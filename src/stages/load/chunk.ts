@@ -58,12 +58,16 @@ export function chunkRunner(
   readers: LimitFunction,
 ): Perform<ChunkTask, ChunkReport> {
   const feeds = feedsOf(session, new RunFolder(...assignment.run), assignment.pass);
-  return (task, tell) =>
-    new ChunkAttempt(session, task, tell).run(
-      routeOf(session, session.jobs[task.job], feeds[task.job]),
-      assignment,
-      readers,
-    );
+  return async (task, tell) => {
+    const route = routeOf(session, session.jobs[task.job], feeds[task.job]);
+    const attempt = (): Promise<void> => new ChunkAttempt(session, task, tell).run(route, assignment, readers);
+    await attempt().catch(async (error: unknown) => {
+      if (!(error instanceof TryAgainHere)) throw error;
+      session.emit({ type: "notice", level: "warning", message: error.message });
+      await tell({ type: "again" });
+      await attempt();
+    });
+  };
 }
 
 class ChunkAttempt {
