@@ -146,6 +146,18 @@ test("an Entra ID token that worked and is then refused is renewed", async () =>
   expect(server.logins.at(-1)).toMatchObject({ token: "second" });
 });
 
+test("a login that is stopped leaves no timer to keep the process alive", async () => {
+  const stop = new AbortController();
+  const listener = createServer((socket) => socket.on("error", () => undefined).once("data", () => stop.abort()));
+  await once(listener.listen(0, "127.0.0.1"), "listening");
+  const [set, clear] = [vi.spyOn(globalThis, "setTimeout"), vi.spyOn(globalThis, "clearTimeout")];
+  onTestFinished(() => (listener.close(), void vi.restoreAllMocks()));
+  const address = `Server=127.0.0.1,${(listener.address() as AddressInfo).port};UID=u;PWD=p;Connect Timeout=77`;
+  expect(await failureOf(open(address, {}, { signal: stop.signal }))).toMatchObject({ code: "cancelled" });
+  const timer = set.mock.results[set.mock.calls.findIndex(([, delay]) => delay === 77_000)].value;
+  await vi.waitFor(() => expect(clear.mock.calls.some(([each]) => each === timer)).toBe(true));
+});
+
 test("a sign-in that waits for a person can be stopped", async () => {
   const { connectionString } = await standIn();
   const stop = new AbortController();

@@ -8,7 +8,7 @@ import { accessTokens } from "../entra.js";
 import { LinkError, ServerError } from "../failures.js";
 import type { Driver, Session } from "../session.js";
 import { TdsSession } from "./session.js";
-import { insistOnTls, isNegotiatingTls } from "./tedious-internals.js";
+import { insistOnTls, isNegotiatingTls, loginStopper } from "./tedious-internals.js";
 
 const LOGIN_FAILED = 18456;
 /** The largest packet that the server allows under TLS, rounded down to its unit of 512 bytes. */
@@ -145,7 +145,8 @@ function logIn(connection: Connection, address: ServerAddress, signal: AbortSign
       reject(refusal ?? linkError(error, isNegotiatingTls(connection)));
       connection.close();
     };
-    const onAbort = (): void => fail(signal.reason);
+    const stopLogin = loginStopper(connection);
+    const onAbort = (): void => (stopLogin(), fail(signal.reason));
     signal.addEventListener("abort", onAbort);
     connection.on("error", fail);
     connection.connect((error) => {

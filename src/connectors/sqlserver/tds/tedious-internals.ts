@@ -40,3 +40,15 @@ export function insistOnTls(connection: Connection): void {
 export function isNegotiatingTls(connection: Connection): boolean {
   return connection.messageIo?.securePair !== undefined && !connection.messageIo.tlsNegotiationComplete;
 }
+
+/** Gives what ends a login. After a mere `close`, tedious goes on with it, and keeps the process alive until it times out. */
+export function loginStopper(connection: Connection): () => void {
+  const stopped = new AbortController();
+  const connect = connection.connectOnPort.bind(connection);
+  connection.connectOnPort = (port, inParallel, timeout, connector) =>
+    connect(port, inParallel, AbortSignal.any([timeout, stopped.signal]), connector);
+  return () => {
+    stopped.abort();
+    connection.socket?.on("error", () => undefined).destroy(new Error("the login was stopped"));
+  };
+}
