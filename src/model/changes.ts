@@ -64,9 +64,10 @@ export interface Changes {
   heads(trackers: readonly Tracker[]): Promise<Head[]>;
   /**
    * These columns of every row that changed after the cursor and up to `to`, and perhaps of others, in any order.
-   * It is whole only if `lost` afterwards says that the cursor was not.
+   * It is whole only if `lost` afterwards says that the cursor was not. A row that has changed again after `to` may be
+   * left for a later read, unless `eager`, which may wait for open transactions.
    */
-  read(from: Cursor, to: string, columns: readonly string[]): AsyncIterable<RowBatch>;
+  read(from: Cursor, to: string, columns: readonly string[], eager?: boolean): AsyncIterable<RowBatch>;
   /** For many tables in one round trip: false where `read` would give no row. */
   mayHaveChanged?(spans: readonly ChangeSpan[]): Promise<boolean[]>;
   /** Whether changes after each cursor can no longer be read: cleaned up, or undone by a restore. */

@@ -27,6 +27,18 @@ describe("the pause", PATIENCE, () => {
     await w.expectEqual();
   });
 
+  test("a row whose rowversion is always ahead of the changes that are read is no difference", async () => {
+    const w = await shop({ method: "rowversion" });
+    await w.once();
+    let paused = false;
+    const write = async () => void (paused || (await w.sql("UPDATE dbo.Sale SET Qty = Qty + 1 WHERE Id = 1")));
+    await write();
+    w.server.injectFault({ when: /\[Sale\] AS c WHERE c\.\[Version\] >=/, times: Infinity, run: write });
+    const state = await w.cut(({ kind }) => kind !== "pause" || (paused = true));
+    expect(state.steps.filter((step) => step.state !== "done")).toEqual([]);
+    await w.expectEqual();
+  });
+
   test("compares only the rows that changed, and a table without a key", async () => {
     const w = await shop();
     await w.once();

@@ -94,7 +94,7 @@ export async function settle(
   };
   for (let round = 1; !isSettled(); round++) {
     await following.catchUp();
-    for await (const { job, ids } of following.follower.changedSince(since))
+    for await (const { job, ids } of following.follower.changedSince(since, { eager: true }))
       for (const id of ids) suspects.get(job)?.delete(id);
     if (isSettled() || round === ROUNDS) return;
     for (const [job, own] of suspects) suspects.set(job, await compareIds(narrowed(session, [job]), [...own.keys()]));

@@ -19,6 +19,7 @@ export async function* changedIds(
   changes: Changes,
   tables: readonly TableSync[],
   positions: Positions,
+  eager: boolean,
 ): AsyncIterable<{ job: Job; ids: string[] }> {
   const folder = join(session.scratchFolder, "changed");
   const origin = { before: {}, since: 0 };
@@ -34,7 +35,7 @@ export async function* changedIds(
       await withRetries(session, job.source, async () => {
         const [{ position = from.position }] = await changes.heads([watch.tracker]);
         if (position !== from.position && !(await changes.lost([from]))[0])
-          await queue.add(watch.hop, origin, keyLines(changes.read(from, position, watch.columns)));
+          await queue.add(watch.hop, origin, keyLines(changes.read(from, position, watch.columns, eager)));
         if ((await changes.lost([from]))[0]) throw unknowable(job);
       });
     }

@@ -146,10 +146,13 @@ export class Follower {
 
   /**
    * The ids that the source's changes after these positions lead to, each at least once. Call `catchUp` first.
-   * A table that `compares` can have changed in other ways too.
+   * A table that `compares` can have changed in other ways too. `eager` is that of `Changes.read`.
    */
-  changedSince(positions: Positions): AsyncIterable<{ readonly job: Job; readonly ids: readonly string[] }> {
-    return changedIds(this.session, this.#outlook.changes, this.#active, positions);
+  changedSince(
+    positions: Positions,
+    { eager = false } = {},
+  ): AsyncIterable<{ readonly job: Job; readonly ids: readonly string[] }> {
+    return changedIds(this.session, this.#outlook.changes, this.#active, positions, eager);
   }
 
   /** The statements that turn off the capture which this sync reads. */

@@ -49,7 +49,7 @@ export function changesOn(server: Server): Changes {
         (tracker) => tracker,
         (method, own) => method.heads(own),
       ),
-    read: (from, to, columns) => methods[from.tracker.method].read(from, to, columns),
+    read: (from, ...rest) => methods[from.tracker.method].read(from, ...rest),
     mayHaveChanged: (spans) =>
       byMethod(
         spans,

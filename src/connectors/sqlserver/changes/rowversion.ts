@@ -4,6 +4,7 @@ import { quoteName, quoteTable } from "../sql.js";
 import { fromHex, type Method, selectChanged, STALLED_AFTER_SECONDS, stepped, toHex } from "./method.js";
 
 const ROWVERSION_BYTES = 8;
+const GREATEST = `0x${"FF".repeat(ROWVERSION_BYTES)}`;
 const COUNTER = `SELECT ${toHex("MIN_ACTIVE_ROWVERSION()")} AS firstOpen, ${toHex("CONVERT(binary(8), @@DBTS)")} AS lastUsed`;
 
 /** A value is taken when a row is written, not when it commits. So a position is the first one that is still open. */
@@ -32,12 +33,12 @@ export function rowversion(server: Server): Method {
       return trackers.map(() => ({ position: firstOpen, delaySeconds, stall }));
     },
 
-    read({ tracker, position }, to, columns) {
+    read({ tracker, position }, to, columns, eager) {
       const column = `c.${quoteName(tracker.via ?? "")}`;
       const range = `${column} >= ${fromHex("@p0", ROWVERSION_BYTES)} AND ${column} < ${fromHex("@p1", ROWVERSION_BYTES)}`;
       return selectChanged(server, tracker, columns, `${quoteTable(tracker.table)} AS c WHERE ${range}`, [
         position,
-        to,
+        eager ? GREATEST : to,
       ]);
     },
 
