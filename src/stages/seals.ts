@@ -66,7 +66,7 @@ export class Seals {
   /** No write of ours to these destinations may be under way. */
   async renew(session: Session, counts: Counts): Promise<void> {
     if (counts.size === 0) return;
-    await pLimit(MARKS_AT_ONCE).map(counts, async ([destination, count]) => {
+    await pLimit(session.target.destinationsAtOnce ?? MARKS_AT_ONCE).map(counts, async ([destination, count]) => {
       const mark = await markOf(session, destination);
       this.#seals.set(destination.name, { at: new Date().toISOString(), count, mark });
     });

@@ -50,7 +50,12 @@ export class PostgresTarget implements TableTarget {
   readonly changes: TableChanges = {
     saved: (passId) => savedPositions(this.#database, passId),
     openBatch: (destination, passId) => openBatch(this.#database, this.#layoutOf(destination), passId),
-    markWrites: (destination) => markWrites(this.#database, this.#layoutOf(destination)),
+    markWrites: gathered((destinations: readonly Destination[]) =>
+      markWrites(
+        this.#database,
+        destinations.map((destination) => this.#layoutOf(destination)),
+      ),
+    ),
     isWrittenSince: (destination, mark) => isWrittenSince(this.#database, this.#layoutOf(destination), mark),
     begin: async (destinations) => {
       const layouts = destinations.map((destination) => this.#layoutOf(destination));

@@ -8,14 +8,13 @@ import type { Layout } from "./layout.js";
  */
 type Mark = { readonly table: number; readonly snapshot: string };
 
-export async function markWrites(database: Database, { existing }: Layout): Promise<Json | undefined> {
-  if (existing === undefined) return undefined;
+export async function markWrites(database: Database, layouts: readonly Layout[]): Promise<(Json | undefined)[]> {
+  const tables = layouts.flatMap(({ existing }) => existing?.oid ?? []);
   // The rows of a view or a foreign table name no transaction.
-  const [found] = await database.ask<{ snapshot: string }>(
-    "SELECT txid_current_snapshot()::text AS snapshot FROM pg_class WHERE oid = $1 AND relkind IN ('r', 'p')",
-    [existing.oid],
+  const marks = await database.ask<Mark>(
+    `SELECT oid AS table, txid_current_snapshot()::text AS snapshot FROM pg_class WHERE oid = ANY ('{${tables.join()}}') AND relkind IN ('r', 'p')`,
   );
-  return found && ({ table: existing.oid, snapshot: found.snapshot } satisfies Mark);
+  return layouts.map(({ existing }) => marks.find(({ table }) => table === existing?.oid));
 }
 
 export async function isWrittenSince(database: Database, { existing, quoted }: Layout, mark: Json): Promise<boolean> {
