@@ -12,6 +12,7 @@ import { Transaction } from "./transaction.js";
 import { Watchdog } from "./watchdog.js";
 
 const RESIZE_CHECK_MS = 10;
+const FAR_MS = 15;
 /** The locks of a thousand tables would not fit in one transaction, and one for each costs round trips. */
 export const TABLES_A_TRANSACTION = 25;
 
@@ -26,6 +27,7 @@ export class Database {
   readonly #newClient: () => pg.Client;
   readonly #context: RetryContext;
   readonly #busy = new Set<pg.PoolClient>();
+  #quickestMs: number | undefined;
 
   private constructor(identity: string, config: pg.ClientConfig, connections: number, context: RetryContext) {
     this.identity = identity;
@@ -130,7 +132,15 @@ export class Database {
   /** A whole transaction in one round trip. It commits even if we are stopped meanwhile, so it must destroy nothing. */
   async atOnce<Row extends object>(sql: string): Promise<Row[]> {
     const transaction = await this.begin();
-    return transaction.commit<Row>(sql).finally(() => transaction.discard());
+    const sentAt = performance.now();
+    const rows = await transaction.commit<Row>(sql).finally(() => transaction.discard());
+    this.#quickestMs = Math.min(this.#quickestMs ?? Infinity, performance.now() - sentAt);
+    return rows;
+  }
+
+  /** Whether even the quickest answer so far was slow to come. */
+  get isFar(): boolean {
+    return (this.#quickestMs ?? 0) > FAR_MS;
   }
 
   /** As `ask`, with the rows of each statement. */

@@ -98,11 +98,20 @@ export class Transaction {
     return this.#watchdog.during(copied);
   }
 
-  async *copyOut(sql: string): AsyncIterable<Buffer> {
+  /** With `commit`, the transaction ends in the same round trip. */
+  async *copyOut(sql: string, { commit = false } = {}): AsyncIterable<Buffer> {
     if (this.#hasPrelude) await this.#run("");
-    const pieces: AsyncIterator<Buffer, undefined> = this.#client.query(copyTo(sql))[Symbol.asyncIterator]();
+    const copy = copyTo(commit ? `${sql};COMMIT` : sql);
+    // The stream ends with the rows, before the answer does.
+    const answered = new Promise((resolve, reject) =>
+      Object.assign(copy.on("error", reject), { handleReadyForQuery: resolve }),
+    );
+    answered.catch(() => undefined);
+    const pieces: AsyncIterator<Buffer, undefined> = this.#client.query(copy)[Symbol.asyncIterator]();
     try {
       for (let next; (next = await this.#watchdog.during(pieces.next())).done !== true;) yield next.value;
+      await this.#watchdog.during(answered);
+      if (commit) this.#release(this.#isSurplus());
     } catch (error) {
       throw this.#explain(error);
     } finally {

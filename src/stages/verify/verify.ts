@@ -1,6 +1,5 @@
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import pLimit from "p-limit";
 import { RowferryError } from "../../model/errors.js";
 import type { Finding } from "../../model/events.js";
 import { totalOf } from "../../model/lists.js";
@@ -199,12 +198,13 @@ async function mapContainers<Item, T>(
   session: Session,
   items: readonly Item[],
   work: (item: Item) => Promise<T>,
+  sizeOf: (item: Item) => number = () => 0,
 ): Promise<T[]> {
-  const limit = pLimit(CONTAINERS_AT_ONCE);
   const results: T[] = [];
   const group = new TaskGroup(session);
-  for (const [index, item] of items.entries())
-    group.add(limit(async () => (session.signal.throwIfAborted(), (results[index] = await work(item)))));
+  // The largest first, so that the round trips of the small ones pass meanwhile.
+  const bySize = [...items.entries()].sort(([, a], [, b]) => sizeOf(b) - sizeOf(a));
+  group.addEach(bySize, CONTAINERS_AT_ONCE, async ([index, item]) => (results[index] = await work(item)));
   await group.settled();
   return results;
 }
@@ -217,10 +217,15 @@ async function verifyInFull(
   /** Set to repair. */
   repairing: RunFolder | undefined,
 ): Promise<(readonly TableVerdict[])[]> {
-  const compared = await mapContainers(session, scopes, async (scope) => ({
-    scope,
-    comparison: await compareInFull(scope, run),
-  }));
+  const compared = await mapContainers(
+    session,
+    scopes,
+    async (scope) => ({
+      scope,
+      comparison: await compareInFull(scope, run),
+    }),
+    ({ destination }) => destination.estimatedBytes,
+  );
   confirmTotals(session, compared);
   const deleting = session.plan.write === "mirror";
   const damaged = compared.filter(

@@ -47,6 +47,8 @@ export class Lane {
   #quickestMs = Infinity;
   /** Doubles with each answer, so that a budget not yet known is met with small batches. */
   #openingUnits = FIRST_BATCH_UNITS;
+  /** The last writes cost nothing, so there is no budget that more of them at once could overshoot. */
+  #isFree = false;
   #admitting = false;
   #restUntil = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -93,7 +95,8 @@ export class Lane {
   pump(lingered = false): void {
     const { count, bytes, nextType } = this.queue;
     if (nextType === undefined || this.#retired || this.#admitting || this.#inFlight >= this.#window) return;
-    if (this.#inFlight > 0 && (this.#inFlight + 1) * BATCH_SECONDS > this.#range.controller.headroomSeconds) return;
+    const headroom = this.#isFree ? Infinity : this.#range.controller.headroomSeconds;
+    if (this.#inFlight > 0 && (this.#inFlight + 1) * BATCH_SECONDS > headroom) return;
     const rest = this.#restUntil - performance.now();
     if (rest > 0) return this.#pumpIn(rest);
 
@@ -182,6 +185,7 @@ export class Lane {
     if (answer.whole) keepForGood(batch.body);
     const verdict = new Verdict(gateway.endpoint, container, batch, answer);
 
+    this.#isFree = verdict.weight > 0 && verdict.charge === 0 && verdict.throttledForMs === undefined;
     if (verdict.weight > 0)
       prices[batch.type] += (Math.max(verdict.charge / verdict.weight, LEAST_PRICE) - prices[batch.type]) / 2;
     if (verdict.throttledForMs !== undefined) {

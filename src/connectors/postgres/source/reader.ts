@@ -27,7 +27,7 @@ export class Reader {
       return await this.#database.repeatable(async (transaction) => {
         await transaction.query(this.#setUp);
         const result = await work(transaction);
-        await transaction.query(UNDO);
+        transaction.defer(UNDO);
         return result;
       });
     } catch (error) {
@@ -58,8 +58,7 @@ export class Reader {
       transaction = await this.#database.begin();
       await transaction.query(this.#setUp);
       yield* transaction.copyOut(`COPY (${select}) TO STDOUT (FORMAT binary)`);
-      await transaction.query(UNDO);
-      await transaction.commit();
+      await transaction.commit(UNDO);
     } catch (error) {
       throw asSourceError(error, subject);
     } finally {

@@ -16,7 +16,7 @@ import { RowEncoder } from "./row-encoder.js";
 
 const COPY_TRAILER = Buffer.from([0xff, 0xff]);
 /** What may gather while the server works on the COPY before. A far server thus gets fewer, larger ones. */
-const MOST_WAITING_BYTES = 2 * 1024 * 1024;
+const MOST_WAITING_BYTES = { near: 2 * 1024 * 1024, far: 4 * 1024 * 1024 };
 /** Bad data, a constraint, a size limit, or an exception that a trigger raised. */
 const ROW_FAULTS = /^(22(?!P04)|23|54000|P0001)/;
 
@@ -44,7 +44,7 @@ export async function openChunk(
         layout.key === undefined ? { table: incomingTable(layout) } : keyedIntake(layout, layout.key, options.kind);
     if (committed !== undefined) await transaction.commit();
     else if (intake.setUp !== undefined) transaction.defer(intake.setUp);
-    return new CopyWriter(transaction, layout, intake, entry, committed);
+    return new CopyWriter(transaction, layout, intake, entry, committed, database.isFar);
   } catch (error) {
     transaction.discard();
     throw error;
@@ -58,6 +58,7 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
   readonly #layout: Layout;
   readonly #intake: Intake;
   readonly #entry: ChunkEntry | undefined;
+  readonly #mostWaitingBytes: number;
   #encoder: RowEncoder | undefined;
   #waiting: Piece[] = [];
   #waitingBytes = 0;
@@ -72,7 +73,9 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
     intake: Intake,
     entry: ChunkEntry | undefined,
     committed: Json | undefined,
+    isFar = false,
   ) {
+    this.#mostWaitingBytes = MOST_WAITING_BYTES[isFar ? "far" : "near"];
     this.#transaction = transaction;
     this.#layout = layout;
     this.#intake = intake;
@@ -81,7 +84,7 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
   }
 
   async ready(): Promise<void> {
-    if (this.#waitingBytes >= MOST_WAITING_BYTES) await new Promise<void>((resolve) => (this.#taken = resolve));
+    if (this.#waitingBytes >= this.#mostWaitingBytes) await new Promise<void>((resolve) => (this.#taken = resolve));
   }
 
   write(batch: RowBatch): Promise<WriteOutcome> {

@@ -146,11 +146,23 @@ export class Finaliser {
 
   /** Keys and indexes. */
   async addAll(steps: readonly Step[]): Promise<void> {
+    const made = await this.#madeBefore(steps);
     await this.#inPacks(
-      steps,
+      steps.filter(({ index }) => !made.has(index)),
       (some) => this.#database.atOnce(MEMORY_TO_BUILD + packed(some)),
       (step) => this.#add(step),
     );
+  }
+
+  /** Trying would show that too, but each failure costs its connection. */
+  async #madeBefore(steps: readonly Step[]): Promise<Set<string | undefined>> {
+    const seen = new Set<string | undefined>(this.#mapping.existing.relations.map(quoteRelation));
+    const likely = steps.flatMap(({ index }) => (seen.has(index) ? (index as string) : []));
+    if (likely.length === 0) return new Set();
+    const found = await this.#database.ask<{ name: string }>(
+      `SELECT name FROM unnest(${arrayOf(likely, "text")}) name WHERE to_regclass(name) IS NOT NULL`,
+    );
+    return new Set(found.map(({ name }) => name));
   }
 
   #restoring({ constraint, definition, validated, comment, ...relation }: SetAside): Step {

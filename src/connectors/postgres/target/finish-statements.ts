@@ -24,6 +24,8 @@ export interface Step {
   readonly vital: boolean;
   /** Set for a unique index on other columns than the key, which a sync cannot keep true: what drops it. */
   readonly undo?: string;
+  /** The quoted name of the index that it makes. */
+  readonly index?: string;
   /** Set where `sql` adds a constraint as NOT VALID. */
   readonly validate?: { readonly table: string; readonly constraint: string };
 }
@@ -164,19 +166,17 @@ class TableFinisher {
         : "";
     const isKey = filter === undefined && request.key?.every((part) => sourceNames.includes(part));
     const undo = (sql: string): string | undefined => (unique && !isKey ? sql : undefined);
+    const index = `${quote(this.#layout.schema)}.${name}`;
+    const step = { table: this.#layout.source, what, index };
     if (role !== "index") {
       const kind = role === "primary-key" ? "PRIMARY KEY" : `UNIQUE${nulls}`;
-      return this.#add(
-        "key",
-        what,
-        `ALTER TABLE ${quoted} ADD CONSTRAINT ${name} ${kind} (${quoteAll(names)})${include}`,
-        true,
-        undo(`ALTER TABLE ${quoted} DROP CONSTRAINT IF EXISTS ${name}`),
-      );
+      const sql = `ALTER TABLE ${quoted} ADD CONSTRAINT ${name} ${kind} (${quoteAll(names)})${include}`;
+      const dropping = `ALTER TABLE ${quoted} DROP CONSTRAINT IF EXISTS ${name}`;
+      return void this.#out.steps.push({ phase: "key", sql, vital: true, undo: undo(dropping), ...step });
     }
     const parts = names.map((part, at) => `${quote(part)}${columns[at].descending ? " DESC" : ""}`).join(", ");
     const sql = `CREATE ${unique ? "UNIQUE " : ""}INDEX ${name} ON ${quoted} (${parts})${include}${nulls}${where ? ` WHERE ${where.sql}` : ""}`;
-    this.#add("index", what, sql, unique, undo(`DROP INDEX IF EXISTS ${quote(this.#layout.schema)}.${name}`));
+    this.#out.steps.push({ phase: "index", sql, vital: unique, undo: undo(`DROP INDEX IF EXISTS ${index}`), ...step });
   }
 
   #foreignKey({ name, columns, parent, parentColumns, onDelete, onUpdate, trusted, disabled }: ForeignKey): void {
@@ -222,8 +222,8 @@ class TableFinisher {
     });
   }
 
-  #add(phase: Step["phase"], what: string, sql: string, vital = false, undo?: string): void {
-    this.#out.steps.push({ phase, table: this.#layout.source, what, sql, vital, undo });
+  #add(phase: Step["phase"], what: string, sql: string): void {
+    this.#out.steps.push({ phase, table: this.#layout.source, what, sql, vital: false });
   }
 
   #omit(what: string, why: string, sql: string): void {

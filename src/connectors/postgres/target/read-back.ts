@@ -121,11 +121,13 @@ export async function* readRows(
   const shapes = layout.columns.map(({ type }) => type.kind === "geography" || type.kind === "geometry");
   const transaction = await database.begin();
   try {
-    await transaction.query(SPELLING);
+    transaction.defer(SPELLING);
     const select = `SELECT ${readings.map(([sql]) => sql).join(", ")} FROM ${layout.quoted} WHERE ${condition}${order}`;
-    for await (const batch of batchesOf(transaction.copyOut(`COPY (${select}) TO STDOUT (FORMAT binary)`), formats))
+    for await (const batch of batchesOf(
+      transaction.copyOut(`COPY (${select}) TO STDOUT (FORMAT binary)`, { commit: true }),
+      formats,
+    ))
       yield shapes.includes(true) ? withShapesAsText(batch, shapes, layout) : batch;
-    await transaction.commit();
   } finally {
     transaction.discard();
   }
