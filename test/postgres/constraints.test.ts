@@ -14,6 +14,16 @@ describeWithPostgres("constraints that could be lost", (cluster) => {
     for (const state of [9, 5, -1]) expect(() => sql(`INSERT INTO job VALUES (2, ${state})`)).toThrow("violates check");
   });
 
+  test("without a key, a row that breaks a check is rejected also where the table has rows", async () => {
+    const { migrate, sql } = await fromServer(
+      cluster(),
+      "CREATE TABLE dbo.T (n int); INSERT dbo.T VALUES (1), (2), (-1), (NULL)",
+    );
+    sql("CREATE TABLE t (n int NOT NULL CHECK (n > 0), own int DEFAULT 5 CHECK (own > n)); INSERT INTO t VALUES (1)");
+    expect((await migrate({ write: "mirror" })).tables).toMatchObject([{ rejected: 2 }]);
+    expect(sql("SELECT n FROM t ORDER BY n")).toBe("1\n2");
+  });
+
   test("only a filter on its parent excuses a foreign key that does not hold", async () => {
     const { migrate } = await fromServer(
       cluster(),

@@ -93,6 +93,15 @@ test("without a key, mirror leaves as many of each row as the source has", async
   expect((await run.target.execute("SELECT s FROM T")).map(({ s }) => s).sort()).toEqual(["a", "a", "b"]);
 });
 
+test("without a key, a row that breaks a check is rejected also where the table has rows", async () => {
+  const run = await between(
+    "CREATE TABLE T (n int); INSERT T VALUES (1), (2), (-1)",
+    "CREATE TABLE T (n int CHECK (n > 0)); INSERT T VALUES (1)",
+  );
+  expect((await run.migrate({ write: "mirror" })).tables).toMatchObject([{ rejected: 1 }]);
+  expect(await run.target.execute("SELECT n FROM T ORDER BY n")).toEqual([{ n: 1 }, { n: 2 }]);
+});
+
 test("a lost connection neither loses nor doubles a row, and a parameter stays a value", async () => {
   const run = await between("CREATE TABLE T (s nvarchar(20)); INSERT T VALUES ('a'), ('b'), (N'''; --')");
   run.target.injectFault({ when: /UPDATE rowferry.records/, cut: true });

@@ -1,3 +1,4 @@
+import { quoteText } from "../../../expressions/postgres/terms.js";
 import type { WriteKind } from "../../../model/target.js";
 import { incomingName } from "../../relational/ledger.js";
 import { BOOKKEEPING_SCHEMA, quote, quoteAll } from "../names.js";
@@ -49,8 +50,21 @@ export function keyedIntake(layout: Layout, key: readonly ColumnLayout[], kind: 
 }
 
 export const incomingTable = (layout: Layout): string => `${BOOKKEEPING_SCHEMA}.${incomingName(layout)}`;
-export const createIncoming = (layout: Layout): string =>
-  `CREATE TABLE ${incomingTable(layout)} ${emptyCopyOf(layout)}`;
+
+/** It gets the table's checks, so that a row which breaks one is rejected on its own. A trigger might have mended that row. */
+export function createIncoming(layout: Layout): string {
+  const [incoming, table] = [incomingTable(layout), `${quoteText(layout.quoted)}::regclass`];
+  const names = writtenColumns(layout).map(({ name }) => quoteText(name));
+  const written = `pg_attribute WHERE attrelid = ${table} AND attname = ANY (ARRAY[${names.join(", ")}]::name[])`;
+  const copyChecks = `DECLARE clause text; BEGIN
+    IF EXISTS (SELECT FROM pg_trigger WHERE tgrelid = ${table} AND NOT tgisinternal) THEN RETURN; END IF;
+    FOR clause IN SELECT format('ALTER %I SET NOT NULL', attname) FROM ${written} AND attnotnull
+      UNION ALL SELECT 'ADD ' || pg_get_constraintdef(oid) FROM pg_constraint
+      WHERE conrelid = ${table} AND contype = 'c' AND convalidated AND conkey <@ ARRAY(SELECT attnum FROM ${written})
+    LOOP EXECUTE ${quoteText(`ALTER TABLE ${incoming} `)} || clause; END LOOP; END`;
+  return `CREATE TABLE ${incoming} ${emptyCopyOf(layout)}; DO ${quoteText(copyChecks)}`;
+}
+
 export const dropIncoming = (layouts: readonly Layout[]): string =>
   `DROP TABLE IF EXISTS ${layouts.map(incomingTable).join(", ")}`;
 

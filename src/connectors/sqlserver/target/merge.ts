@@ -20,9 +20,9 @@ export interface Intake {
   readonly merge?: { readonly move: string; readonly clear: string; readonly countsSkipped: boolean };
 }
 
-function createLike(layout: Layout, table: string): string {
+function createLike(layout: Layout, table: string, checks: readonly string[] = []): string {
   const columns = writtenColumns(layout).map((column) => `${quoteName(column.name)} ${declared(column)} NULL`);
-  return `CREATE TABLE ${table} (${columns.join(", ")})`;
+  return `CREATE TABLE ${table} (${[...columns, ...checks].join(", ")})`;
 }
 
 const keepIdentity = (layout: Layout): string =>
@@ -49,7 +49,19 @@ export function keyedIntake(layout: Layout, key: readonly Column[], kind: WriteK
 }
 
 export const incomingTable = (layout: Layout): string => `${OURS}.${incomingName(layout)}`;
-export const createIncoming = (layout: Layout): string => createLike(layout, incomingTable(layout));
+
+/** It gets the table's checks, so that a row which breaks one is rejected on its own. */
+export function createIncoming(layout: Layout): string {
+  const written = new Set(writtenColumns(layout).map(({ name }) => name));
+  const others = layout.existing?.columns.filter(({ name }) => !written.has(name)) ?? [];
+  const checks = (layout.existing?.checks ?? []).flatMap(({ expression, disabled }) =>
+    disabled || !expression || others.some(({ name }) => expression.includes(quoteName(name)))
+      ? []
+      : `CHECK (${expression})`,
+  );
+  return createLike(layout, incomingTable(layout), checks);
+}
+
 export const dropIncoming = (layout: Layout): string =>
   `IF OBJECT_ID('${incomingTable(layout)}') IS NOT NULL DROP TABLE ${incomingTable(layout)}`;
 
