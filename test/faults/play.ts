@@ -154,7 +154,10 @@ export function createTheatre(smallDisk?: string) {
         if (undisturbed.violations.length > 0) return undisturbed;
         learnMoments(schedule, undisturbed.counts);
       }
-      return playOnce(schedule, momentsOf(schedule), tamper);
+      const outcome = await playOnce(schedule, momentsOf(schedule), tamper);
+      // Its commands had fewer moments than were expected, and have now shown how many.
+      const missed = schedule.faults.length > 0 && outcome.fired.length + outcome.violations.length === 0;
+      return missed ? playOnce(schedule, outcome.counts, tamper) : outcome;
     },
     async close() {
       for (const each of subjects) await each.stop();
