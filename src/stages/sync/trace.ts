@@ -64,6 +64,22 @@ async function* holders(
   }
 }
 
+/** A target may spell a name in another letter case. */
+function member(value: unknown, name: string): unknown {
+  const members = (value ?? {}) as Record<string, unknown>;
+  if (Object.hasOwn(members, name)) return members[name];
+  return Object.entries(members).find(([other]) => other.toLowerCase() === name.toLowerCase())?.[1];
+}
+
+/** A target that cannot nest holds embedded rows as their JSON text. */
+function unflattened(value: unknown): unknown {
+  try {
+    return typeof value === "string" ? JSON.parse(value) : value;
+  } catch {
+    return undefined;
+  }
+}
+
 async function* scanForHolders(
   target: Target,
   destination: Destination,
@@ -71,10 +87,12 @@ async function* scanForHolders(
   lines: readonly KeyLine[],
 ): AsyncIterable<DocumentBatch> {
   const wanted = new Set(lines.map((line) => JSON.stringify(JSON.parse(line))));
-  const member = (value: unknown, name: string): unknown => (value as Record<string, unknown> | null)?.[name];
   const holds = (text: string): boolean =>
     path
-      .reduce<unknown[]>((values, { name }) => values.flatMap((value) => member(value, name) ?? []), [JSON.parse(text)])
+      .reduce<unknown[]>(
+        (values, { name }) => values.flatMap((value) => unflattened(member(value, name)) ?? []),
+        [JSON.parse(text)],
+      )
       .some((row) => wanted.has(JSON.stringify(properties.map((name) => member(row, name)))));
   const found = new DocumentBatchBuilder();
   for (const slice of await target.split(destination)) {
