@@ -77,7 +77,7 @@ export function textDecoder(
     if ((file.size ?? 0) < LEAST_BYTES_TO_CUT) return [];
     const layout = await findLayout(file, usualDelimiter, settings, context.emit);
     const cutter = await rowCutter(file, layout);
-    for await (const _ of pass(file, layout, (row) => cutter?.see(row))) context.signal.throwIfAborted();
+    for await (const last of pass(file, layout, (row) => cutter?.see(row))) if (!last) context.signal.throwIfAborted();
     return cutter?.spans() ?? [];
   }
 
