@@ -63,8 +63,8 @@ describeWithSharedData("exports that SQL Server wrote", () => {
         .map((routine) => routine.kind)
         .sort()
         .join(),
-    ).toBe("function,function,function,procedure,procedure,view,view,view");
-    for (const { definition } of catalog.routines)
+    ).toBe("function,function,function,index definition,procedure,procedure,view,view,view");
+    for (const { definition } of catalog.routines.filter(({ kind }) => kind !== "index definition"))
       expect(definition).toMatch(/CREATE (VIEW|FUNCTION|PROCEDURE)[^]*\b(SELECT|BEGIN)\b/);
     expect(catalog).toMatchObject({
       database: "AdventureWorksLT",
