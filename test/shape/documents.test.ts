@@ -134,6 +134,28 @@ test("a module changes, drops and rejects documents", async () => {
   ]);
 });
 
+test.each([
+  { ids: "changes ids", id: '"n" + doc.N', left: ["n1", "n2", "n3"], outcome: /cannot tell what to delete/ },
+  { ids: "keeps ids", id: "doc.id", left: ["1", "2"], outcome: /^1 deleted$/ },
+])("mirror spares the document of a row on which a module throws that $ids", async ({ id, left, outcome }) => {
+  const db = await bacpacOf({ name: "T", columns: { N: "int" }, primaryKey: ["N"], rows: [[1], [2], [3]] });
+  const [sound, broken] = ["sound.mjs", "broken.mjs"].map((name) => join(db.folder, name));
+  writeFileSync(sound, `export default (doc) => ({ id: ${id} });`);
+  writeFileSync(broken, `export default (doc) => doc.N === 3 ? null : { id: doc.N === 2 ? doc.no.such : ${id} };`);
+  await db.migrate({ tables: [{ table: "T", module: sound }] });
+  const said = await db.migrate({ write: "mirror", tables: [{ table: "T", module: broken }] }).then(
+    ({ tables }) => `${tables[0].deleted} deleted`,
+    (error) => error.message,
+  );
+  expect(said).toMatch(outcome);
+  expect(
+    db
+      .documents()
+      .T.map((document) => document.id)
+      .sort(),
+  ).toEqual(left);
+});
+
 test.each(["new Map([['N', 1]])", "({ tags: new Set([1]) })", "({ ratio: 0 / 0 })"])(
   "a module's %s is rejected, not emptied",
   async (result) => {

@@ -1,6 +1,7 @@
 import type { DocumentBatch, Rejection, ShapedBatch } from "../../model/batch.js";
 import type { Slice } from "../../model/connector.js";
 import { RowferryError } from "../../model/errors.js";
+import { plural } from "../../model/format.js";
 import { Buckets } from "../../spill/buckets.js";
 import { ShapedBatchBuilder } from "../../shape/shaped-batch.js";
 import { documentId } from "../../values/document-batch.js";
@@ -11,6 +12,8 @@ import type { Session } from "../session.js";
 
 const IN_SOURCE = 0;
 const IN_TARGET = 1;
+/** In the source, and rejected before a module had said which id it has. */
+const UNSHAPED = 2;
 const SHOWN_IDS = 5;
 const ABSENT_AT_ONCE = 10_000;
 
@@ -36,6 +39,14 @@ export function refuseIfNameless(name: string, rejected: readonly Partial<Reject
   );
 }
 
+function mayBeRenamed(name: string, rejected: number): RowferryError {
+  return new RowferryError(
+    "refused",
+    `With ${plural(rejected, "row")} rejected, and a module that may change ids, mirror cannot tell what to delete from ${name}.`,
+    { hint: "Use --write upsert, which deletes nothing and lists the rejected rows. Mend them, then mirror." },
+  );
+}
+
 /** `onAbsent` is told of the opposite: ids that only the source has. */
 export async function findSurplus(
   session: Session,
@@ -54,19 +65,26 @@ export async function findSurplus(
   };
   const exampleIds: string[] = [];
   let count = 0;
+  /** Rejected rows that have no document under their own id. */
+  let unplaced = 0;
+  const rejectedTag = container.jobs.some((job) => session.jobs[job].module !== undefined) ? UNSHAPED : IN_SOURCE;
 
   async function* unmatched(): AsyncIterable<ShapedBatch> {
     const shaped = new ShapedBatchBuilder(Infinity);
     let inSource = false;
+    let previous = IN_SOURCE;
     let alone: string | undefined;
     const absent: string[] = [];
     for await (const page of buckets.read()) {
       while (page.next()) {
-        if (page.first) inSource = page.tag === IN_SOURCE;
+        if (page.first) inSource = page.tag !== IN_TARGET;
+        if (page.tag === UNSHAPED) unplaced++;
+        if (!page.first && previous === UNSHAPED) unplaced--;
+        previous = page.tag;
         if (onAbsent !== undefined) {
           if (page.first && alone !== undefined) absent.push(alone);
           if (absent.length >= ABSENT_AT_ONCE) await onAbsent(absent.splice(0));
-          alone = page.tag === IN_SOURCE ? page.bytes.toString("utf8", page.keyStart, page.keyEnd) : undefined;
+          alone = page.tag !== IN_TARGET ? page.bytes.toString("utf8", page.keyStart, page.keyEnd) : undefined;
         }
         if (inSource) continue;
         if (++count <= SHOWN_IDS) exampleIds.push(page.bytes.toString("utf8", page.keyStart, page.keyEnd));
@@ -87,7 +105,7 @@ export async function findSurplus(
         for (let index = 0; index < documents.count; index++)
           add(documentId(documents, index), IN_SOURCE, documents.bytes);
         // A rejected row is still in the source, so its older document stays.
-        for (const { id } of rejected) add(id, IN_SOURCE, documents.bytes);
+        for (const { id } of rejected) add(id, rejectedTag, documents.bytes);
         await buckets.ready();
       }
     }
@@ -105,6 +123,7 @@ export async function findSurplus(
   } finally {
     await buckets.dispose();
   }
+  if (count > 0 && unplaced > 0) throw mayBeRenamed(destination.name, unplaced);
   return {
     container,
     count,
