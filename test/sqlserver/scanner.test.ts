@@ -82,6 +82,25 @@ describe("against tedious's own parser", () => {
     }
   });
 
+  test("several results keep their own rows, also around an empty one", async () => {
+    const queries = ["c0 < 3", "c0 < 0", "c0 >= 0", "c0 = 5"].map(
+      (where) => `SELECT * FROM $.mixed WHERE ${where} ORDER BY c0`,
+    );
+    const bytes = await rawResponse(queries.join(";"));
+    const expected = [];
+    for (const query of queries) expected.push(await database.execute(query));
+    for (const size of [7, 32759]) {
+      const scanner = new ResultScanner(undefined, () => undefined, true);
+      const batches = [...inPieces(bytes, size)].flatMap((piece) => {
+        const batch = scanner.push(piece);
+        return [...scanner.tails.splice(0), batch];
+      });
+      const all = [...batches, scanner.finish()].filter((batch) => batch !== undefined);
+      const results = queries.map((_, at) => asTedious(all.filter(({ result }) => result === at)));
+      expect(JSON.stringify(results)).toBe(JSON.stringify(expected));
+    }
+  });
+
   test("the cells agree over several batches, whatever the size of the packets", async () => {
     const sql = "SELECT * FROM $.mixed ORDER BY c0";
     const [bytes, expected] = [await rawResponse(sql), await database.execute(sql)];
