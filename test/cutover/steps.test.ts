@@ -1,4 +1,4 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { confirmItem, cutover, migrate, type Plan, rehearse } from "../../src/index.js";
@@ -25,6 +25,15 @@ describe("the pause", PATIENCE, () => {
       )[0],
     );
     await w.expectEqual();
+  });
+
+  test("after the switch, a lost journal does not hold up the remaining steps", async () => {
+    const w = await shop({ method: "change-tracking" });
+    await w.once();
+    await w.cut();
+    const [key] = readdirSync(join(w.stateFolder, "runs"));
+    rmSync(join(w.stateFolder, "runs", key, "journal.jsonl"));
+    expect(await w.cut()).toMatchObject({ ok: true });
   });
 
   test("a row whose rowversion is always ahead of the changes that are read is no difference", async () => {

@@ -51,7 +51,7 @@ export async function enact({ seed, stage, traits, source: kind }: Schedule, { o
   /** With rejected rows exit code 3 is right, unless it has another cause too. Exit code 0 is always taken at its word. */
   const isAnswer = ({ code, json }: Ending) =>
     !json?.tables?.some(({ stopped }: any) => stopped) &&
-    (code === 0 || (rejects && code === 3 && !(json.countMismatches?.length > 0)));
+    (code === 0 || (rejects && code === 3 && !json.countMismatches?.length && !json.sourceChanged?.length));
 
   async function insist(args: string[], errand = {}) {
     const result = await operator.insist(args, { isAnswer, ...errand });

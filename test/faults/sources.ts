@@ -5,6 +5,10 @@ import { COLUMNS, type Data, difference, NOTHING, type Row, TABLES } from "./dat
 import type { Kind, SourceEnd } from "./ends.ts";
 import { cosmosEnd, sqlServerEnd } from "./stand-ins.ts";
 
+/** Or they would rise a moment later, during the load, and the source would seem to be in use. */
+const PUBLISH_COUNTERS =
+  "DO $$ BEGIN PERFORM pg_stat_force_next_flush(); EXCEPTION WHEN undefined_function THEN END $$";
+
 /** Both kinds of server take these statements. */
 const schemaWith = (text: string) => `
   CREATE TABLE Item (N int PRIMARY KEY, Shop ${text}(9) NOT NULL, Note ${text}(4000), Qty int);
@@ -125,7 +129,7 @@ export const SOURCES: Record<string, Kind<SourceEnd>> = {
         settings: {
           connection: `postgres://postgres@127.0.0.1:${await site.through(postgres.port)}/${postgres.names.source}?sslmode=disable`,
         },
-        hold: bySql((sql) => execute(`${sql}; ANALYZE Item, Line, Visit`)),
+        hold: bySql((sql) => execute(`${sql}; ANALYZE Item, Line, Visit; ${PUBLISH_COUNTERS}`)),
         restart: () => (postgres.crash(), postgres.start()),
       };
     },

@@ -12,7 +12,7 @@ import { Following } from "./following.js";
 import { otherWrites } from "./other-writers.js";
 import { awaitPause, catchUp, drain, finalCheck } from "./pause-steps.js";
 import { stateOf } from "./record.js";
-import { findStart } from "./start.js";
+import { findRecord, findStart } from "./start.js";
 import { switchOver, validate, watchSource, writeScripts } from "./switch-steps.js";
 import { isVerified, verifyAtRest, verifyWhileInUse } from "./verify-step.js";
 
@@ -56,10 +56,10 @@ async function lookAhead(
   session: Session,
   options: CutoverOptions,
 ): Promise<{ halted?: CutoverState; following: boolean }> {
+  const following = !(await findRecord(session)).record.switched && session.source.changes !== undefined;
+  if (!following) return { following };
   const start = await findStart(session);
   const { record, sync, isSyncing } = start;
-  const following = !record.switched && session.source.changes !== undefined;
-  if (!following) return { following };
   const haltedAs = (state: Halt["state"], notes: readonly string[]): { halted: CutoverState; following: boolean } => {
     const steps = record.steps.map(({ id, title }, index) => ({
       id,
@@ -82,7 +82,7 @@ async function lookAhead(
 }
 
 async function runCourse(session: Session, options: CutoverOptions, follower?: Follower): Promise<CutoverState> {
-  const { run, record } = await findStart(session);
+  const { run, record } = await findRecord(session);
   const course = new Course(session, run, record, options);
   try {
     if (!record.switched) {

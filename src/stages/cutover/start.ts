@@ -19,6 +19,13 @@ export interface Start {
   readonly isSyncing: boolean;
 }
 
+/** After the switch the remaining steps need only the record, so a journal that is lost does not hold them up. */
+export async function findRecord(session: Session): Promise<Pick<Start, "run" | "record">> {
+  const run = new RunFolder(session.stateFolder, await runKey(session));
+  const record = (await run.read()) === undefined ? await readRecord(run) : undefined;
+  return record?.switched ? { run, record } : findStart(session);
+}
+
 /** Finds the finished load that the cut-over is about. It writes nothing. */
 export async function findStart(session: Session): Promise<Start> {
   const { stateFolder } = session;

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { DocumentBatch } from "../../model/batch.js";
+import { withRetries } from "../../runtime/retry.js";
 import { keyOfId } from "../../shape/id-rule.js";
 import { Buckets } from "../../spill/buckets.js";
 import { Digester } from "./digest.js";
@@ -32,7 +33,7 @@ export interface Reading {
 export async function examine(scope: Scope, suspects: readonly Suspect[], most: number): Promise<Map<string, Reading>> {
   const readings = new Map<string, Reading>();
   for (let reading = 1; suspects.length > 0; reading++) {
-    const found = await readBothSides(scope, suspects, most);
+    const found = await withRetries(scope.session, scope.destination.name, () => readBothSides(scope, suspects, most));
     for (const { id } of suspects) readings.set(id, found.get(id) ?? { standing: ABSENT });
     if (reading === MOST_READINGS) break;
     suspects = suspects.flatMap((suspect) => {
