@@ -10,8 +10,6 @@ const INSTALLED_FOR_TYPES = ["p-limit", "zod"];
 const ENTRIES = {
   index: "src/index.ts",
   "cli/main": "src/cli/main.ts",
-  "cli/program": "src/cli/program.ts",
-  "cli/report-error": "src/cli/report-error.ts",
   "chunks/thread-main": "src/stages/crew/thread-main.ts",
   "chunks/recorder-worker": "src/stages/verify/recorder-worker.ts",
   "chunks/task-worker": "src/server/task-worker.ts",

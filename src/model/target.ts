@@ -63,6 +63,8 @@ export interface ChunkOptions {
   readonly kind: WriteKind;
   /** An earlier attempt may have written some of this chunk, perhaps with older values. */
   readonly replay: boolean;
+  /** `commit` need not outlast a power cut, since `Gathering.flush` follows on this machine. */
+  readonly flushedLater?: boolean;
 }
 
 /** Documents not listed or counted here were written. */
@@ -95,6 +97,14 @@ export interface FinishOptions {
   readonly kind: WriteKind;
   /** The chunks that were committed, so that a target which keeps parts can tell that none was lost. */
   readonly chunks: readonly (readonly [job: number, slice: number])[];
+}
+
+/** For a target that joins its chunks in order. It then gets them in that order. */
+export interface Gathering {
+  /** Is told of the first few committed chunks while later ones are being written. That leaves `finish` less to do. */
+  join(destination: Destination, options: FinishOptions): Promise<void>;
+  /** Afterwards the chunk survives a power cut, whether it was joined or not. */
+  flush(destination: Destination, options: Pick<ChunkOptions, "passId" | "chunk">): Promise<void>;
 }
 
 export interface ScannedBatch extends DocumentBatch {
@@ -154,11 +164,7 @@ export interface Target extends TargetBase {
   partitionKeyOf?(name: string): Promise<readonly string[] | undefined>;
   /** Waits while the destination has work enough, so that the source is not kept waiting in mid-read. */
   openChunk(destination: Destination, options: ChunkOptions): Promise<ChunkWriter>;
-  /**
-   * For a target that joins its chunks in order. It then gets them in that order, and while later ones are being written
-   * is told of the first few, which are committed and recorded. That leaves `finish` less to do.
-   */
-  gather?(destination: Destination, options: FinishOptions): Promise<void>;
+  readonly gathering?: Gathering;
   /** Removes what was kept so that `finish` could be repeated. Called once its result is recorded. Harmless to repeat. */
   tidy?(destination: Destination): Promise<void>;
   /** For a target that keeps parts until `finish`: whether those of these committed chunks are still there. */

@@ -9,7 +9,7 @@ export function hasCode(error: unknown, ...codes: string[]): boolean {
   return error instanceof Error && codes.includes((error as NodeJS.ErrnoException).code ?? "");
 }
 
-async function renameOver(from: string, to: string): Promise<void> {
+export async function renameOver(from: string, to: string): Promise<void> {
   for (const wait of process.platform === "win32" ? WINDOWS_WAITS_MS : []) {
     try {
       return await rename(from, to);

@@ -3,7 +3,7 @@ import { RowferryError } from "../../model/errors.js";
 import { hasCode } from "../../runtime/replace-file.js";
 import { giveBack } from "../../values/spare-buffers.js";
 
-export { renameDurably, syncFolder } from "../../runtime/replace-file.js";
+export { renameDurably, renameOver, syncFolder } from "../../runtime/replace-file.js";
 
 const OWNER_ONLY = 0o600;
 
@@ -37,6 +37,11 @@ export class OpenFiles {
   async closeAll(): Promise<void> {
     this.#closed = true;
     await Promise.allSettled([...this.#handles].map((handle) => this.close(handle)));
+  }
+
+  async flush(path: string): Promise<void> {
+    const handle = await this.open(path, "r+");
+    await handle.sync().finally(() => this.close(handle));
   }
 
   /** Writes a whole file and flushes it to the disk. */

@@ -3,7 +3,7 @@ import { type FileHandle, rm } from "node:fs/promises";
 import type { DocumentBatch } from "../../model/batch.js";
 import { explainDiskError } from "../../model/disk-errors.js";
 import type { ChunkWriter, WriteOutcome } from "../../model/target.js";
-import { type OpenFiles, renameDurably, stopped, writeAt } from "./disk.js";
+import { type OpenFiles, renameDurably, renameOver, stopped, writeAt } from "./disk.js";
 
 const WRITTEN: WriteOutcome = { rejected: [], skipped: 0, requestUnits: 0 };
 const MAX_QUEUED_BYTES = 2 * 1024 * 1024;
@@ -16,23 +16,32 @@ export class PartWriter implements ChunkWriter {
   readonly #draft: string;
   readonly #part: string;
   readonly #shownPath: string;
+  readonly #durable: boolean;
   /** The last write. Once one fails, so do all after it, and the commit. */
   #queue: Promise<unknown> = Promise.resolve();
   #queuedBytes = 0;
   #position = 0;
   #aborted = false;
 
-  static async open(files: OpenFiles, part: string, shownPath: string): Promise<PartWriter> {
+  static async open(files: OpenFiles, part: string, shownPath: string, durable: boolean): Promise<PartWriter> {
     const draft = `${part}.${randomBytes(6).toString("hex")}`;
-    return new PartWriter(files, await files.open(draft, "wx"), draft, part, shownPath);
+    return new PartWriter(files, await files.open(draft, "wx"), draft, part, shownPath, durable);
   }
 
-  private constructor(files: OpenFiles, handle: FileHandle, draft: string, part: string, shownPath: string) {
+  private constructor(
+    files: OpenFiles,
+    handle: FileHandle,
+    draft: string,
+    part: string,
+    shownPath: string,
+    durable: boolean,
+  ) {
     this.#files = files;
     this.#handle = handle;
     this.#draft = draft;
     this.#part = part;
     this.#shownPath = shownPath;
+    this.#durable = durable;
   }
 
   write({ bytes }: DocumentBatch): Promise<WriteOutcome> {
@@ -50,9 +59,9 @@ export class PartWriter implements ChunkWriter {
 
   commit(): Promise<void> {
     return this.#enqueue(async () => {
-      await this.#handle.sync();
+      if (this.#durable) await this.#handle.sync();
       await this.#files.close(this.#handle);
-      await renameDurably(this.#draft, this.#part);
+      await (this.#durable ? renameDurably : renameOver)(this.#draft, this.#part);
     });
   }
 

@@ -4,7 +4,15 @@ import type { DocumentBatch } from "../../model/batch.js";
 import type { ConnectorContext, Slice } from "../../model/connector.js";
 import { explainDiskError } from "../../model/disk-errors.js";
 import type { Sharing } from "../../model/sharing.js";
-import type { ChunkOptions, ChunkWriter, Destination, FinishOptions, Inspection, Target } from "../../model/target.js";
+import type {
+  ChunkOptions,
+  ChunkWriter,
+  Destination,
+  FinishOptions,
+  Gathering,
+  Inspection,
+  Target,
+} from "../../model/target.js";
 import { documentId } from "../../values/document-batch.js";
 import { type OpenFiles, sizeOf, unlessAbsent } from "./disk.js";
 import { bytesOf, type DocumentFile, type FileSet } from "./document-file.js";
@@ -23,6 +31,19 @@ export class FileSetTarget implements Target {
   readonly takesAnyDocument = true;
   readonly holdsRepeatedIds = true;
   readonly sharing: Sharing;
+  readonly gathering: Gathering = {
+    join: (destination, options) =>
+      this.#changing(destination, (file) => {
+        const { name } = destination;
+        return this.#workArea(destination).gather(
+          file,
+          options,
+          this.#replacing.has(name),
+          this.#seenOf(name, options),
+        );
+      }),
+    flush: (destination, { passId, chunk }) => this.#explained(() => this.#workArea(destination).flush(passId, chunk)),
+  };
   readonly #fileSet: FileSet;
   readonly #scratchFolder: string;
   readonly #files: OpenFiles;
@@ -70,18 +91,11 @@ export class FileSetTarget implements Target {
     });
   }
 
-  openChunk(destination: Destination, { passId, chunk }: ChunkOptions): Promise<ChunkWriter> {
+  openChunk(destination: Destination, { passId, chunk, flushedLater = false }: ChunkOptions): Promise<ChunkWriter> {
     return this.#explained(async () => {
       const part = await this.#workArea(destination).placeForPart(passId, chunk);
-      return PartWriter.open(this.#files, part, this.identity);
+      return PartWriter.open(this.#files, part, this.identity, !flushedLater);
     });
-  }
-
-  gather(destination: Destination, options: FinishOptions): Promise<void> {
-    const { name } = destination;
-    return this.#changing(destination, (file) =>
-      this.#workArea(destination).gather(file, options, this.#replacing.has(name), this.#seenOf(name, options)),
-    );
   }
 
   finish(destination: Destination, options: FinishOptions): Promise<ReadonlyMap<number, number>> {

@@ -79,7 +79,15 @@ export class WorkArea {
     const { parts, progress, lost } = await this.#survey(options);
     if (lost !== undefined) throw vanished(file.shown, lost);
     const paths = parts.map(({ path }) => path);
+    // The first is not copied, but renamed.
+    if (progress.parts === 0) await this.#files.flush(paths[0]);
     await joinParts(this.#files, this.#passFolder(options.passId), paths, progress, seen);
+  }
+
+  /** A part that has gone was joined, which flushed its lines. If it has vanished, `finish` says so. */
+  async flush(passId: string, chunk: Chunk): Promise<void> {
+    await unlessAbsent(this.#files.flush(this.#partPath(passId, chunk)));
+    await syncFolder(this.#passFolder(passId));
   }
 
   /** With `afresh`, the old file's lines count for nothing, whatever the kind of write. */

@@ -5,6 +5,7 @@ import type { Journal, RunFolder } from "../../runtime/run-folder.js";
 import type { LiveProgress } from "../progress.js";
 import type { Session } from "../session.js";
 import type { ChunkReport, ChunkTask, Done } from "./chunk.js";
+import type { Secure } from "./gatherer.js";
 import { ChunkRejects } from "./rejects.js";
 
 const SAVE_PIECES_EVERY_MS = 1000;
@@ -44,12 +45,18 @@ export class ChunkBook {
   }
 
   /** `perform` runs the task. However that ends, what the target has acknowledged is kept. */
-  async keep(perform: (task: ChunkTask, tell: (report: ChunkReport) => void) => Promise<void>): Promise<void> {
+  async keep(
+    perform: (task: ChunkTask, tell: (report: ChunkReport) => void) => Promise<void>,
+    secure?: Secure,
+  ): Promise<void> {
     const { session, journal } = this.#load;
     const { job, slice } = this.#place;
     const earlier = journal.pass.chunksOf(job).get(slice);
     const bounds = journal.pass.header.jobs[job].slices[slice];
-    const task = { job, slice, bounds, replay: earlier !== undefined, pieces: [...(earlier?.pieces.keys() ?? [])] };
+    const pieces = [...(earlier?.pieces.keys() ?? [])];
+    // What another machine has cached, only it can flush.
+    const flushedLater = secure !== undefined && session.elsewhere === undefined;
+    const task = { job, slice, bounds, replay: earlier !== undefined, pieces, flushedLater };
     if (session.target.durableWrites && !task.replay) await journal.record({ type: "started", job, slice });
     try {
       session.signal.throwIfAborted();
@@ -63,6 +70,7 @@ export class ChunkBook {
     clearTimeout(this.#saveTimer);
     const done = this.#done as Done;
     this.#show(done.tally.read, done.tally.rejected);
+    await secure?.(job, slice);
     await journal.record(done);
   }
 

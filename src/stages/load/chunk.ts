@@ -29,6 +29,7 @@ export interface ChunkTask {
   readonly slice: number;
   readonly bounds: Slice;
   readonly replay: boolean;
+  readonly flushedLater: boolean;
   /** Fingerprints of the batches that an earlier try got acknowledged. */
   readonly pieces: readonly string[];
 }
@@ -89,11 +90,17 @@ class ChunkAttempt {
   }
 
   async run(route: Route, { pass, kind }: LoadAssignment, readers: LimitFunction): Promise<void> {
-    const { job, slice, bounds, replay } = this.#task;
+    const { job, slice, bounds, replay, flushedLater } = this.#task;
     const losses: LossCount[] = [];
     let opened: ChunkWriter<Batch> | undefined;
     try {
-      const writer = (opened = await route.open({ passId: pass.passId, chunk: [job, slice], kind, replay }));
+      const writer = (opened = await route.open({
+        passId: pass.passId,
+        chunk: [job, slice],
+        kind,
+        replay,
+        flushedLater,
+      }));
       if (writer.committed !== undefined)
         return this.#tell({ type: "done", record: writer.committed as unknown as Done });
       await readers(async () => {

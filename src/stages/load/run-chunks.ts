@@ -6,7 +6,7 @@ import { type Container, containersOf, destinationsOf } from "../containers.js";
 import { bytesLeftOf, startCrew } from "../crew/start-crew.js";
 import type { Crew } from "../crew/task.js";
 import { needsWholeScan } from "../documents/shape-slice.js";
-import { gatherer, type OnDone } from "./gatherer.js";
+import { gatherer, type Secure } from "./gatherer.js";
 import { ChunkBook, type Load } from "./chunk-book.js";
 import type { ChunkReport, ChunkTask } from "./chunk.js";
 
@@ -48,7 +48,7 @@ async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openCh
   const deliveries = pLimit(session.target.destinationsAtOnce ?? FINISHING_AT_ONCE);
 
   /** Resolves when the chunk has been read. The wait for the target goes on in `group`. */
-  function startChunk(job: number, slice: number, group: TaskGroup, onDone: OnDone): Promise<void> {
+  function startChunk(job: number, slice: number, group: TaskGroup, secure?: Secure): Promise<void> {
     const scanned = session.target.rows === undefined && needsWholeScan(session, session.jobs[job]);
     const staged = scanned && !isSettled(journal.pass.header.jobs[job].slices[slice]);
     const placing = { group: String(job), staged };
@@ -56,27 +56,27 @@ async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openCh
       const work = openChunks(() =>
         withRetries(session, session.jobs[job].source, async () => {
           session.signal.throwIfAborted();
-          await new ChunkBook(load, job, slice).keep((task, tell) =>
-            crew.run(task, (report) => (report.type === "read" ? read() : tell(report)), placing),
+          await new ChunkBook(load, job, slice).keep(
+            (task, tell) => crew.run(task, (report) => (report.type === "read" ? read() : tell(report)), placing),
+            secure,
           );
-          onDone(job, slice);
         }),
       );
       group.add(work.finally(read));
     });
   }
 
-  async function runJob(job: number, onDone: OnDone): Promise<void> {
+  async function runJob(job: number, secure?: Secure): Promise<void> {
     const chunks = journal.pass.chunksOf(job);
     const { slices } = journal.pass.header.jobs[job];
-    const waiting = (session.target.gather ? [...slices.keys()] : scattered(slices.length))
+    const waiting = (session.target.gathering ? [...slices.keys()] : scattered(slices.length))
       .filter((slice) => chunks.get(slice)?.done === undefined)
       .reverse();
     const group = new TaskGroup(session);
     let reading = 0;
     const fillLanes = (allRead: () => void): void => {
       for (; reading < crew.lanes && waiting.length > 0 && !session.signal.aborted; reading++)
-        void startChunk(job, waiting.pop() as number, group, onDone).then(() => (reading--, fillLanes(allRead)));
+        void startChunk(job, waiting.pop() as number, group, secure).then(() => (reading--, fillLanes(allRead)));
       if (reading === 0) allRead();
     };
     await tables(() => new Promise<void>(fillLanes));
@@ -89,8 +89,8 @@ async function deliverAll(load: Load, crew: Crew<ChunkTask, ChunkReport>, openCh
       const group = new TaskGroup(session);
       const { passId, jobs: saved } = journal.pass.header;
       const chunks = jobs.flatMap((job) => saved[job].slices.map((_, slice) => [job, slice] as const));
-      const onDone = gatherer(load, destination, chunks, group);
-      group.addEach(jobs, TABLES_UNDER_WAY, (job) => runJob(job, onDone));
+      const secure = gatherer(load, destination, chunks, group);
+      group.addEach(jobs, TABLES_UNDER_WAY, (job) => runJob(job, secure));
       await group.settled();
       const skipped = await deliveries(() => {
         session.signal.throwIfAborted();
