@@ -4,7 +4,7 @@ import { stillRaised } from "../stages/raised.js";
 import type { StageOptions } from "../stages/session.js";
 import { EventView } from "./event-view.js";
 import { EXIT_CODES } from "./report-error.js";
-import { holdYoungGeneration, keepHeapSteady, leaveParserUnoptimised } from "./steady-heap.js";
+import { allowGarbage, holdYoungGeneration, keepHeapSteady, leaveParserUnoptimised } from "./steady-heap.js";
 import { printable } from "./terminal.js";
 
 export interface RunFlags {
@@ -61,6 +61,7 @@ export async function runStage<T>(flags: RunFlags, stage: (options: StageOptions
   for (const name of STOP_SIGNALS) process.on(name, stop);
   try {
     leaveParserUnoptimised();
+    allowGarbage();
     return await stage({
       stateFolder: flags.state,
       signal: controller.signal,

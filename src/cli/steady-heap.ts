@@ -1,4 +1,4 @@
-import { setFlagsFromString } from "node:v8";
+import { getHeapStatistics, setFlagsFromString } from "node:v8";
 import type { RunEvent } from "../model/events.js";
 
 /** The only WebAssembly is the HTTP parser. To optimise it takes 30 MB, and more time than that ever saves. */
@@ -15,19 +15,29 @@ export function holdYoungGeneration(held: boolean): void {
   isHeld = held;
 }
 
+/** Above the 32 MB of new buffers at which V8 frees them cheaply. With less, it collects the whole heap for them. */
+const HEADROOM_BYTES = 48e6;
 const GROWN_BYTES = 220e6;
+const [LEAST_PERCENT, MOST_PERCENT] = [50, 300];
 
 let isHeld = false;
-let isSet = false;
+let hasGrown = false;
+let percent = 0;
 
 /**
- * The keys of a batch of changes live long enough to be promoted, and V8 lets such garbage grow to four times what is in
- * use. A load pays for that with some 7% more CPU time, so it is left alone until it has grown. The library sets no flag of its host.
+ * V8 lets garbage grow in proportion to what is in use: too little for a small heap, and too much for a large one. So it
+ * gets the same room whatever the job, and less in a sync or once the process has grown. The library sets no flag of its host.
  */
 export function keepHeapSteady(event: RunEvent): void {
-  if (isSet) return;
   const follows = event.type === "sync" && event.status.phase !== "loading";
-  if (!follows && (event.type !== "progress" || process.memoryUsage.rss() < GROWN_BYTES)) return;
-  setFlagsFromString("--heap-growing-percent=50");
-  isSet = true;
+  if (hasGrown || (!follows && event.type !== "progress")) return;
+  hasGrown = follows || process.memoryUsage.rss() >= GROWN_BYTES;
+  const share = hasGrown ? 0 : HEADROOM_BYTES / getHeapStatistics().used_heap_size;
+  const wanted = Math.min(MOST_PERCENT, LEAST_PERCENT * Math.max(1, Math.round((100 * share) / LEAST_PERCENT)));
+  allowGarbage(wanted);
+}
+
+/** By default the least, which suits the reading of a catalog. */
+export function allowGarbage(wanted = LEAST_PERCENT): void {
+  if (wanted !== percent) setFlagsFromString(`--heap-growing-percent=${(percent = wanted)}`);
 }
