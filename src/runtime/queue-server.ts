@@ -1,6 +1,7 @@
 import type * as Bull from "bullmq";
 import { messageOf, RowferryError } from "../model/errors.js";
 import { loadOptional } from "../model/optional-package.js";
+import { type RetryContext, withRetries } from "./retry.js";
 import { within } from "./within.js";
 
 const CONNECT_MS = 10_000;
@@ -81,14 +82,29 @@ export class QueueServer {
       factory,
     );
     queue.on("error", (error) => this.#onTrouble(error.message));
-    await this.call(queue.waitUntilReady()).catch((error) => this.release(queue).then(() => Promise.reject(error)));
-    return queue;
+    return this.#ready(queue);
   }
 
-  worker<Data>(name: string, work: (job: Bull.Job<Data>) => Promise<void>, tuning: Tuning): Bull.Worker<Data> {
+  /** BullMQ never recovers from a break in a worker's first connect, so that one is given up for another. */
+  worker<Data>(
+    name: string,
+    work: (job: Bull.Job<Data>) => Promise<void>,
+    tuning: Tuning,
+    context: RetryContext,
+  ): Promise<Bull.Worker<Data>> {
     const { options, factory } = this.#backend;
-    const worker = new this.#bull.Worker<Data>(name, work, { ...options, ...tuning, runRetryDelay: 1000 }, factory);
-    return worker.on("error", (error) => this.#onTrouble(error.message));
+    const settings = { ...options, ...tuning, runRetryDelay: 1000, autorun: false };
+    const trouble = (error: Error): void => this.#onTrouble(error.message);
+    return withRetries(context, this.shown, async () => {
+      const worker = await this.#ready(new this.#bull.Worker<Data>(name, work, settings, factory).on("error", trouble));
+      worker.run().catch(trouble);
+      return worker;
+    });
+  }
+
+  async #ready<User extends Pick<Bull.Worker, "waitUntilReady" | "close">>(user: User): Promise<User> {
+    await this.call(user.waitUntilReady()).catch((error) => this.release(user).then(() => Promise.reject(error)));
+    return user;
   }
 
   /** Gives a call a time limit, and its failure a message that is fit to show. */

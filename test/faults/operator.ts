@@ -64,8 +64,8 @@ export class Operator {
       const isTorn = saboteur.fired.some(({ name }) => name === "torn-state");
       if (isTorn && ending.json?.countMismatches?.length > 0 && !args.includes("--write"))
         mending = ["--write", "mirror"];
-      // The counters by which a PostgreSQL source is seen to be at rest do not outlive its crash.
-      const hasCrashed = saboteur.fired.some(({ name, place }) => name === "restart" && place === "source");
+      // The counters by which a PostgreSQL source is seen to be at rest do not outlive its crash. A target shares its server.
+      const hasCrashed = saboteur.fired.some(({ name }) => name === "restart");
       if (hasCrashed && ending.json?.sourceChanged?.length > 0 && !args.includes("--write"))
         mending = ["--write", "mirror"];
       await between?.();

@@ -115,10 +115,11 @@ export class QueueCrew implements Crew {
       { briefing: { ...briefing, plan, catalog }, utcOffset: new Date().getTimezoneOffset() },
     );
     this.#tasks = await board.server.queue(tasksQueue(this.#start));
-    this.#listener = board.server.worker<Envelope>(
+    this.#listener = await board.server.worker<Envelope>(
       reportsQueue(this.#start),
       ({ data }) => this.#roster.receive(data).catch(session.abort),
       { concurrency: REPORTS_AT_ONCE, maxStalledCount: 1_000_000 },
+      session,
     );
     session.signal.addEventListener("abort", () => this.#away.endAll(session.signal.reason));
     this.#pulsing = this.#pulse().catch(session.abort);

@@ -89,7 +89,7 @@ export class Shift {
       this.#running.add(work);
       return work;
     };
-    this.#taker = server.worker(tasksQueue(this.#start), take, { ...TAKEOVER, concurrency });
+    this.#taker = await server.worker(tasksQueue(this.#start), take, { ...TAKEOVER, concurrency }, this.#session);
   }
 
   async #do(crew: LocalCrew, { data: { id, task, group }, attemptsStarted }: Job<Assigned>): Promise<void> {

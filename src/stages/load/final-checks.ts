@@ -50,7 +50,7 @@ export async function checkSourceAtRest(session: Session, pass: Pass): Promise<U
   const isFollowed = (name: string): boolean =>
     canBeFollowed(session) && Object.hasOwn(positions, name) && !keyless.has(name);
   const unfollowed = changed.filter((name) => !isFollowed(name));
-  const message = `The source changed during the load (${listNames(changed)}). Its parts were read at different moments, so the copy may lack some changes.`;
+  const message = `The source changed during the load (${listNames(changed)}). Its parts were read at different moments, so the copy may lack some changes. A restart of its server can look the same.`;
   const remedy =
     unfollowed.length === 0
       ? "Run rowferry sync with the same plan or flags: it goes on from where the load began."
