@@ -1,4 +1,5 @@
 import type * as Bull from "bullmq";
+import type { Redis } from "ioredis";
 import { messageOf, RowferryError } from "../model/errors.js";
 import { loadOptional } from "../model/optional-package.js";
 import { type RetryContext, withRetries } from "./retry.js";
@@ -22,8 +23,12 @@ interface Backend {
 }
 
 async function redisBackend(url: string): Promise<Backend> {
-  const { Redis } = await loadOptional("A queue on Redis", "ioredis", () => import("ioredis"));
-  const connection = new Redis(url, { lazyConnect: true, maxRetriesPerRequest: null, connectTimeout: CONNECT_MS });
+  const ioredis = await loadOptional("A queue on Redis", "ioredis", () => import("ioredis"));
+  const connection = new ioredis.Redis(url, {
+    lazyConnect: true,
+    maxRetriesPerRequest: null,
+    connectTimeout: CONNECT_MS,
+  });
   try {
     // The event has the cause, where `connect` says only that the connection is closed.
     await new Promise((resolve, reject) => void connection.on("error", reject).connect().then(resolve, reject));
@@ -31,7 +36,24 @@ async function redisBackend(url: string): Promise<Backend> {
     connection.disconnect();
     throw error;
   }
-  return { options: { connection, prefix: REDIS_PREFIX }, factory: undefined, close: () => connection.disconnect() };
+  return { options: { connection, prefix: REDIS_PREFIX }, factory: undefined, close: closerOf(connection) };
+}
+
+/** BullMQ copies the connection for each worker, and during an outage can open a copy again after closing it. */
+function closerOf(connection: Redis): () => void {
+  const open = new Set([connection]);
+  const duplicate = connection.duplicate.bind(connection);
+  let closed = false;
+  connection.duplicate = ((options) => {
+    const copy = duplicate(options) as Redis;
+    open.add(copy);
+    copy.on("error", () => undefined).on("end", () => open.delete(copy));
+    return copy.on("connecting", () => (closed ? copy.disconnect() : open.add(copy)));
+  }) as Redis["duplicate"];
+  return () => {
+    closed = true;
+    for (const each of open) each.disconnect();
+  };
 }
 
 function postgresBackend(connectionString: string, bull: typeof Bull): Backend {
