@@ -24,6 +24,14 @@ describeWithPostgres("constraints that could be lost", (cluster) => {
     expect(sql("SELECT n FROM t ORDER BY n")).toBe("1\n2");
   });
 
+  test("a trigger that fails the run is traced to its table", async () => {
+    const { migrate, sql } = await fromServer(cluster(), "CREATE TABLE dbo.T (n int); INSERT dbo.T VALUES (1)");
+    sql(`CREATE TABLE t (n int);
+      CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN DELETE FROM gone; RETURN NEW; END';
+      CREATE TRIGGER audit BEFORE INSERT ON t FOR EACH ROW EXECUTE FUNCTION audit()`);
+    await expect(migrate({ write: "insert" })).rejects.toThrow(/^Cannot load public.t\. .*"gone" does not exist/);
+  });
+
   test("only a filter on its parent excuses a foreign key that does not hold", async () => {
     const { migrate } = await fromServer(
       cluster(),

@@ -1,5 +1,6 @@
 import type { Rejection, RowBatch } from "../../../model/batch.js";
 import type { Json } from "../../../model/connector.js";
+import { isTransient, RowferryError } from "../../../model/errors.js";
 import type { ChunkOptions, ChunkWriter, WriteOutcome } from "../../../model/target.js";
 import { giveBack, giveBackBatch } from "../../../values/spare-buffers.js";
 import { type EncodedRows, loadByHalving, type Loaded } from "../../relational/halving.js";
@@ -49,6 +50,11 @@ export async function openChunk(
     transaction.discard();
     throw error;
   }
+}
+
+/** The server's words for a timeout or a broken trigger do not say which of the run's tables is meant. */
+function namingTable({ code, message, hint, cause }: RowferryError, { shown }: Layout): RowferryError {
+  return new RowferryError(code, `Cannot load ${shown}. ${message}`, { hint, cause });
 }
 
 /** One transaction. Each COPY has a savepoint and its rows stay in memory, so that a bad row can be found by halving. */
@@ -167,7 +173,8 @@ export class CopyWriter implements ChunkWriter<RowBatch> {
       const fault = serverError(error);
       // PostGIS reports a shape that it refuses as an internal error or a missing feature.
       const inShape = /^(XX000|0A000)/.test(fault?.code ?? "") && /, column /.test(fault?.where ?? "");
-      if (fault === undefined || !(ROW_FAULTS.test(fault.code ?? "") || inShape)) throw error;
+      if (fault === undefined || isTransient(error)) throw error;
+      if (!(ROW_FAULTS.test(fault.code ?? "") || inShape)) throw namingTable(error as RowferryError, this.#layout);
       await transaction.query("ROLLBACK TO rows; RELEASE rows");
       const name = fault.column ?? /, column (.+)$/m.exec(fault.where ?? "")?.[1];
       const column = this.#layout.columns.find((each) => each.name === name)?.request.column.name;
