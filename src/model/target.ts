@@ -99,6 +99,11 @@ export interface FinishOptions {
   readonly chunks: readonly (readonly [job: number, slice: number])[];
 }
 
+export interface Committed extends Omit<FinishOptions, "kind"> {
+  /** The destination's other chunks. Some may have been joined just before a crash. */
+  readonly pending?: FinishOptions["chunks"];
+}
+
 /** For a target that joins its chunks in order. It then gets them in that order. */
 export interface Gathering {
   /** Is told of the first few committed chunks while later ones are being written. That leaves `finish` less to do. */
@@ -168,7 +173,7 @@ export interface Target extends TargetBase {
   /** Removes what was kept so that `finish` could be repeated. Called once its result is recorded. Harmless to repeat. */
   tidy?(destination: Destination): Promise<void>;
   /** For a target that keeps parts until `finish`: whether those of these committed chunks are still there. */
-  holdsChunks?(destination: Destination, options: Omit<FinishOptions, "kind">): Promise<boolean>;
+  holdsChunks?(destination: Destination, options: Committed): Promise<boolean>;
 
   /** With `keysOnly`, a document may hold just what `remove` needs. */
   scan(destination: Destination, slice: Slice, options?: { readonly keysOnly?: boolean }): AsyncIterable<ScannedBatch>;

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, rmSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, truncateSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { FileNames } from "../../src/connectors/folder/file-names.js";
@@ -83,6 +83,23 @@ describe("a vanished part is an error", () => {
     expect(await target.holdsChunks?.(ORDERS, pass)).toBe(false);
     await expect(target.finish(ORDERS, pass)).rejects.toThrow(/\.part was written earlier and has vanished/);
     expect(existsSync(out.file)).toBe(false);
+  });
+
+  test.each(["gone", "torn"])("a part is %s behind chunks that were joined but not yet recorded", async (how) => {
+    const out = place();
+    const target = await out.open();
+    const pass = await commit(target, [[doc(1)], [doc(2)], [doc(3)], [doc(4)]]);
+    const [first, second, third, fourth] = pass.chunks.toReversed();
+    await target.gathering?.join(ORDERS, { ...pass, chunks: [first, second] });
+    const folder = join(out.path, out.entries()[0], "p1");
+    rmSync(join(folder, `${fourth.join("-")}.part`));
+    const committed = { passId: "p1", chunks: [third], pending: [first, second, fourth] };
+    expect(await target.holdsChunks?.(ORDERS, committed)).toBe(true);
+
+    const part = join(folder, `${third.join("-")}.part`);
+    if (how === "gone") rmSync(part);
+    else truncateSync(part, 3);
+    expect(await target.holdsChunks?.(ORDERS, committed)).toBe(false);
   });
 
   test.each(["create", "upsert", "insert"] as const)("an old file is not taken for the result of %s", async (kind) => {

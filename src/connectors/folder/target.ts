@@ -7,6 +7,7 @@ import type { Sharing } from "../../model/sharing.js";
 import type {
   ChunkOptions,
   ChunkWriter,
+  Committed,
   Destination,
   FinishOptions,
   Gathering,
@@ -22,7 +23,7 @@ import { LineMatcher, type Lines, type Matches } from "./line-matcher.js";
 import { keepLines } from "./lines.js";
 import { unmatched } from "./merge.js";
 import { PartWriter } from "./part-writer.js";
-import { type Committed, isOnlyJoined, WorkArea } from "./work-area.js";
+import { isOnlyJoined, WorkArea } from "./work-area.js";
 
 /** Keeps each destination in a file. Chunks are written as parts, which become the file once all are there. */
 export class FileSetTarget implements Target {

@@ -1,7 +1,7 @@
 import { mkdir, readFile, rm } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { RowferryError } from "../../model/errors.js";
-import type { Destination, FinishOptions } from "../../model/target.js";
+import type { Committed, Destination, FinishOptions } from "../../model/target.js";
 import { entriesOf, type OpenFiles, renameDurably, sizeOf, syncFolder, unlessAbsent } from "./disk.js";
 import { bytesOf, type DocumentFile, type FileSet } from "./document-file.js";
 import { nameDigest } from "./file-names.js";
@@ -9,7 +9,6 @@ import { joinParts, type JoinProgress, joinProgress, type Seen } from "./join.js
 import { linesOfParts, mergeParts, type Part } from "./merge.js";
 
 type Chunk = FinishOptions["chunks"][number];
-export type Committed = Pick<FinishOptions, "passId" | "chunks">;
 type Skipped = ReadonlyMap<number, number>;
 
 const ENTRIES = ["replace", "rewrite", "passes"] as const;
@@ -61,15 +60,16 @@ export class WorkArea {
   }
 
   /** Whether these chunks are still there: as parts, joined, or in the finished file. */
-  async holds(file: DocumentFile, committed: Committed): Promise<boolean> {
-    const receipt = await this.#receipt(committed.passId);
+  async holds(file: DocumentFile, { passId, chunks, pending = [] }: Committed): Promise<boolean> {
+    const receipt = await this.#receipt(passId);
     if (receipt !== undefined) {
-      const size = await sizeOf(this.#wholePath(committed.passId, receipt));
+      const size = await sizeOf(this.#wholePath(passId, receipt));
       return size === undefined ? isInPlace(file, receipt) : size === (receipt.size ?? size);
     }
-    const { parts, progress, lost } = await this.#survey(committed);
-    if (lost !== undefined) return false;
-    for (const { path } of parts.slice(progress.parts)) if (await this.#isTorn(path)) return false;
+    const { parts, progress } = await this.#survey({ passId, chunks: [...chunks, ...pending] });
+    const needed = new Set(chunks.map((chunk) => this.#partPath(passId, chunk)));
+    for (const { path } of parts.slice(progress.parts))
+      if (needed.has(path) && !(await this.#isWhole(path))) return false;
     return true;
   }
 
@@ -117,12 +117,12 @@ export class WorkArea {
     return text?.endsWith("}") ? (JSON.parse(text) as Receipt) : undefined;
   }
 
-  async #isTorn(part: string): Promise<boolean> {
-    const size = (await sizeOf(part)) ?? 0;
-    if (size === 0) return false;
+  async #isWhole(part: string): Promise<boolean> {
+    const size = await sizeOf(part);
+    if (size === undefined || size === 0) return size === 0;
     const file = await this.#files.open(part, "r");
     const { buffer } = await file.read(Buffer.alloc(1), 0, 1, size - 1).finally(() => this.#files.close(file));
-    return buffer.toString() !== "\n";
+    return buffer.toString() === "\n";
   }
 
   async #survey({ passId, chunks }: Committed): Promise<{ parts: Part[]; progress: JoinProgress; lost?: string }> {

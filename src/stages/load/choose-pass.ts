@@ -26,10 +26,11 @@ export async function hasLostWork(
       const wrote = members.some((job) => pass.tallyOf(job).written > 0 || pass.rowsDone(job) > pass.tallyOf(job).read);
       if (wrote && !occupied.has(destination.name)) return true;
     } else {
-      const chunks = members.flatMap((job) =>
-        [...pass.chunksOf(job)].filter(([, { done }]) => done).map(([slice]) => [job, slice] as const),
-      );
-      if ((await target.holdsChunks?.(destination, { passId: pass.header.passId, chunks })) === false) return true;
+      const { passId, jobs: saved } = pass.header;
+      const all = members.flatMap((job) => saved[job].slices.map((_, slice) => [job, slice] as const));
+      const isDone = ([job, slice]: (typeof all)[number]): boolean => pass.chunksOf(job).get(slice)?.done !== undefined;
+      const [chunks, pending] = [all.filter(isDone), all.filter((chunk) => !isDone(chunk))];
+      if ((await target.holdsChunks?.(destination, { passId, chunks, pending })) === false) return true;
     }
   }
   return false;
