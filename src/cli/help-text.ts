@@ -17,7 +17,7 @@ Only sources:
 Write env:NAME to take any of them from an environment variable.`;
 
 export const EXIT_CODES_HELP = `
-Exit codes: 0 done, 1 failed, 2 wrong usage or refused to start, 3 finished with rejected rows or differences.`;
+Exit codes: 0 done, 1 failed, 2 wrong usage or refused to start, 3 the copy is incomplete, differs or is blocked.`;
 
 export const ASSESS_EXAMPLES = `
 Examples:

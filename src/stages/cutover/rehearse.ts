@@ -14,6 +14,7 @@ import { type Route, routeOf } from "../sync/route.js";
 import { verifyJobs } from "./compare.js";
 import { type CutoverOptions, DEFAULT_QUIET_SECONDS } from "./course.js";
 import { isComparedWhole } from "./following.js";
+import { findOrphanBlockers } from "./lost-orphans.js";
 import { otherWrites } from "./other-writers.js";
 import { findStart, type Start } from "./start.js";
 
@@ -141,7 +142,7 @@ export function rehearse(plan: Plan, options: CutoverOptions = {}): Promise<Rehe
       ? await rehearsePause(session, start, { trackers, reads }, options)
       : { parts: [], blockers: [] };
     const { changes, blockers: ofTarget } = await reviewTarget(session);
-    const blockers = [...(start.sync?.blockers ?? []), ...ofPause, ...ofTarget];
+    const blockers = [...(start.sync?.blockers ?? []), ...ofPause, ...ofTarget, ...(await findOrphanBlockers(session))];
     return {
       ok: blockers.length === 0,
       rehearsal: true,

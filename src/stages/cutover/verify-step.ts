@@ -19,6 +19,7 @@ import {
 } from "./compare.js";
 import { type Course, Halt } from "./course.js";
 import type { Following } from "./following.js";
+import { findOrphanBlockers, orphanBlockers } from "./lost-orphans.js";
 
 const VALID_FOR_MS = 24 * 3_600_000;
 
@@ -59,10 +60,11 @@ async function verifyInUse(
   return verdicts;
 }
 
-async function conclude(course: Course, tables: readonly TableVerdict[]): Promise<void> {
+async function conclude(course: Course, tables: readonly TableVerdict[], orphans: readonly string[]): Promise<void> {
   course.count(tables.map((table) => ({ ...figuresOf(table), compared: table.compared, rechecked: 0 })));
   const faulty = tables.filter((table) => !isSound(table));
-  if (faulty.length > 0) throw new Halt("blocked", [...faulty.map(describeFault), HOW_TO_REPAIR]);
+  if (faulty.length > 0) throw new Halt("blocked", [...faulty.map(describeFault), HOW_TO_REPAIR, ...orphans]);
+  if (orphans.length > 0) throw new Halt("blocked", orphans);
   if (tables.length === 0) return;
   const checked = tables.filter(({ independent }) => independent.state === "passed").length;
   const figures = checked > 0 ? ` The server's own figures agree for ${formatCount(checked)} of them.` : "";
@@ -74,7 +76,8 @@ async function conclude(course: Course, tables: readonly TableVerdict[]): Promis
 export async function verifyAtRest(course: Course): Promise<void> {
   const { session, options } = course;
   const mirrored = { ...session, plan: { ...session.plan, write: "mirror" as const } };
-  await conclude(course, (await verifySession(options.repair ? mirrored : session, { repair: options.repair })).tables);
+  const { tables, findings } = await verifySession(options.repair ? mirrored : session, { repair: options.repair });
+  await conclude(course, tables, orphanBlockers(session, findings));
 }
 
 export async function verifyWhileInUse(course: Course, following: Following): Promise<void> {
@@ -97,7 +100,7 @@ export async function verifyWhileInUse(course: Course, following: Following): Pr
     for (const [job, verdict] of await verifyInUse(course, following, jobs, positions)) verdicts.set(job, verdict);
     await course.note(...found.map((fault) => `Repaired ${fault}`));
   }
-  await conclude(course, [...verdicts.values()]);
+  await conclude(course, [...verdicts.values()], await following.meanwhile(() => findOrphanBlockers(session)));
   if (untracked.length > 0) {
     const names = listNames(untracked.map(({ source }) => source));
     await course.note(`Not every change of ${names} can be seen, so that is reloaded and verified in the pause.`);
