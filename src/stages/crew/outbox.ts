@@ -15,6 +15,7 @@ export class Outbox {
   readonly #key: Buffer;
   #waiting: object[] = [];
   #sent = 0;
+  #closed = false;
   #next: Promise<void> | undefined;
   #last: Promise<void> = Promise.resolve();
 
@@ -56,6 +57,7 @@ export class Outbox {
   }
 
   close(): Promise<void> {
+    this.#closed = true;
     return this.#server.release(this.#queue);
   }
 
@@ -64,7 +66,7 @@ export class Outbox {
       try {
         return void (await this.#server.call(this.#queue.add("reports", envelope)));
       } catch (error) {
-        if (performance.now() > end) throw error;
+        if (this.#closed || performance.now() > end) throw error;
       }
     }
   }
