@@ -8,9 +8,11 @@ import { canBeFollowed } from "../change-positions.js";
 import { containersOf } from "../containers.js";
 import type { Session } from "../session.js";
 
+const onlyDeletes = ({ target }: Session["plan"]): boolean => target.deleteListed || target.search?.action === "delete";
+
 /** Holds each container's count against what the pass says that it wrote. */
 export async function checkCounts({ jobs, target, plan }: Session, pass: Pass): Promise<CountMismatch[]> {
-  if (plan.target.deleteListed || plan.target.search?.action === "delete") return [];
+  if (onlyDeletes(plan)) return [];
   const { write } = pass.header;
   const limit = pLimit(target.destinationsAtOnce ?? 4);
   const mismatches = await limit.map(containersOf(jobs), async ({ destination, jobs: members, idPrefixes }) => {
@@ -41,6 +43,8 @@ export async function checkSourceAtRest(session: Session, pass: Pass): Promise<U
   const whole = [...jobs.entries()].filter(([, { selection }]) => selection.filter === undefined);
   source.confirmTotals?.(new Map(whole.map(([index, { selection }]) => [selection.table, pass.tallyOf(index).read])));
 
+  // The changes are this run's own.
+  if (onlyDeletes(session.plan) && source.identity === session.target.identity) return AT_REST;
   const tables = tablesOf(jobs);
   const now = await source.activity?.(tables);
   const { activity, positions = {} } = pass.header;
