@@ -1,5 +1,6 @@
 import type { DocumentBatch } from "../../model/batch.js";
 import type { Finding } from "../../model/events.js";
+import { onlyDeletes } from "../../model/only-deletes.js";
 import type { Job } from "../../shape/job.js";
 import { documentId } from "../../values/document-batch.js";
 import type { Session } from "../session.js";
@@ -33,7 +34,7 @@ async function keysLookHashed(session: Session, job: Job): Promise<boolean> {
 /** Where `insert` or `upsert` would put a row beside a document that was made from it without a key, or by another. */
 export async function keylessFindings(session: Session, occupied: ReadonlySet<string>): Promise<Finding[]> {
   const { write, like, target } = session.plan;
-  if (target.deleteListed || target.search?.action === "delete") return [];
+  if (onlyDeletes(target)) return [];
   if (session.target.rows !== undefined || like !== undefined || (write !== "insert" && write !== "upsert")) return [];
   const findings: Finding[] = [];
   for (const job of session.jobs.filter(({ destination }) => occupied.has(destination.name))) {

@@ -1,6 +1,7 @@
 import pLimit from "p-limit";
 import type { Finding } from "../../model/events.js";
 import { listNames } from "../../model/nearest.js";
+import { onlyDeletes } from "../../model/only-deletes.js";
 import { qualifiedName } from "../../model/schema.js";
 import { addTally, type CountMismatch, emptyTally, type Pass } from "../../runtime/pass.js";
 import { tablesOf } from "../../shape/embed/resolve.js";
@@ -8,11 +9,9 @@ import { canBeFollowed } from "../change-positions.js";
 import { containersOf } from "../containers.js";
 import type { Session } from "../session.js";
 
-const onlyDeletes = ({ target }: Session["plan"]): boolean => target.deleteListed || target.search?.action === "delete";
-
 /** Holds each container's count against what the pass says that it wrote. */
 export async function checkCounts({ jobs, target, plan }: Session, pass: Pass): Promise<CountMismatch[]> {
-  if (onlyDeletes(plan)) return [];
+  if (onlyDeletes(plan.target)) return [];
   const { write } = pass.header;
   const limit = pLimit(target.destinationsAtOnce ?? 4);
   const mismatches = await limit.map(containersOf(jobs), async ({ destination, jobs: members, idPrefixes }) => {
@@ -44,7 +43,7 @@ export async function checkSourceAtRest(session: Session, pass: Pass): Promise<U
   source.confirmTotals?.(new Map(whole.map(([index, { selection }]) => [selection.table, pass.tallyOf(index).read])));
 
   // The changes are this run's own.
-  if (onlyDeletes(session.plan) && source.identity === session.target.identity) return AT_REST;
+  if (onlyDeletes(session.plan.target) && source.identity === session.target.identity) return AT_REST;
   const tables = tablesOf(jobs);
   const now = await source.activity?.(tables);
   const { activity, positions = {} } = pass.header;
